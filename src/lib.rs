@@ -50,6 +50,7 @@ mod starter;
 mod stats;
 mod syntax;
 mod text;
+mod vector;
 
 pub use check::program::Defaults;
 pub use diagnostic::{Diagnostic, Error, PolicyFile, Severity, Span};

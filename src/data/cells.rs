@@ -9,7 +9,7 @@ use arrow_buffer::NullBufferBuilder;
 
 use super::Usage;
 use super::error::Problem;
-use super::intern::Interner;
+use super::intern::{Interner, dictionary};
 
 /// From here on, 64-bit floats no longer tell all whole numbers apart.
 const EXACT_INTEGERS: f64 = (1u64 << 53) as f64;
@@ -46,7 +46,15 @@ impl ColumnBuilder {
         {
             return Ok(Arc::new(numbers));
         }
-        self.interner.dictionary(cells(), decode)
+        let mut keys = Vec::new();
+        self.interner.start(spans.len());
+        self.interner.extend(
+            &mut keys,
+            text,
+            spans.iter().map(|span| span.start as usize..span.end as usize),
+            decode,
+        )?;
+        dictionary(keys, None, self.interner.values())
     }
 }
 

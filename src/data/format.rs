@@ -17,7 +17,8 @@ use super::{DataFile, ReadOptions};
 
 const FORMATS: &str = "the formats are Parquet, Arrow IPC, xlsx, and CSV or JSON Lines (also with gzip or zstd)";
 
-pub fn open(file: &DataFile, options: &ReadOptions) -> Result<Box<dyn Table>, Problem> {
+/// `spare_bytes` is the memory that the table may use to save work later.
+pub fn open(file: &DataFile, options: &ReadOptions, spare_bytes: usize) -> Result<Box<dyn Table>, Problem> {
     let path = file.path.as_path();
     let mut start = Vec::new();
     File::open(path)?.take(64).read_to_end(&mut start)?;
@@ -26,7 +27,7 @@ pub fn open(file: &DataFile, options: &ReadOptions) -> Result<Box<dyn Table>, Pr
         [] => return Err(Problem::empty()),
         // A page header follows the magic, which tells the file from a CSV whose first column is `PAR1`.
         [b'P', b'A', b'R', b'1', next, ..] if next.is_ascii_control() && !next.is_ascii_whitespace() => {
-            Box::new(ParquetTable::open(path)?)
+            Box::new(ParquetTable::open(path, spare_bytes)?)
         }
         [b'A', b'R', b'R', b'O', b'W', b'1', 0, ..] => Box::new(IpcTable::open_file(path)?),
         [0xff, 0xff, 0xff, 0xff, ..] => Box::new(IpcTable::open_stream(path)?),
@@ -38,7 +39,7 @@ pub fn open(file: &DataFile, options: &ReadOptions) -> Result<Box<dyn Table>, Pr
             return Err(Problem::new("lfs-pointer", "is a Git LFS pointer, not the data itself")
                 .help("run `git lfs pull`, or turn on LFS in the checkout step"));
         }
-        _ if extension == "parquet" => Box::new(ParquetTable::open(path)?),
+        _ if extension == "parquet" => Box::new(ParquetTable::open(path, spare_bytes)?),
         _ if ["arrow", "arrows", "feather", "ipc", "xlsx"].contains(&extension.as_str()) => {
             return Err(unsupported(&format!("does not start as a `.{extension}` file does")));
         }

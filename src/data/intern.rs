@@ -2,179 +2,222 @@
 
 use std::borrow::Cow;
 use std::hash::BuildHasher;
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::builder::{ArrayBuilder, StringBuilder};
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, ArrayRef, DictionaryArray, Int32Array, RecordBatch};
-use arrow_schema::{ArrowError, DataType};
+use arrow_array::{Array, ArrayRef, DictionaryArray, GenericStringArray, Int32Array, OffsetSizeTrait};
+use arrow_buffer::NullBuffer;
+use arrow_schema::DataType;
+use foldhash::HashMap;
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
 use super::error::Problem;
+use super::limits::MIB;
+use crate::vector;
 
-/// A larger dictionary is started afresh for each batch: its cells seldom repeat, and it would be copied every time.
-const MAX_KEPT_ENTRIES: usize = 4096;
-const RECENT_BITS: u32 = 8;
+/// A dictionary is copied whenever it grows, so one with more entries than this and than a batch is started afresh.
+const FEW_ENTRIES: usize = 4096;
+const MAX_KEPT_BYTES: usize = 4 * MIB;
+const MAX_RECENT: usize = 1024;
 
 /// Builds dictionary arrays for one column. Batches share one array of values until a new cell appears.
 #[derive(Default)]
 pub struct Interner {
-    /// Short cells seen lately. Most cells are found here, with no call to hash or compare bytes.
+    /// Short cells seen lately. Most cells are found here, with one comparison.
     recent: Vec<(ShortCell, i32)>,
-    table: HashTable<Entry>,
+    short: HashMap<ShortCell, i32>,
+    long: HashTable<(Range<usize>, i32)>,
     hasher: RandomState,
-    /// The cells as they are in the file, back to back.
+    /// The long cells as they are in the file, back to back.
     written: Vec<u8>,
     values: Option<StringBuilder>,
     published: Option<ArrayRef>,
 }
 
-struct Entry {
-    start: usize,
-    end: usize,
-    key: i32,
-}
-
 impl Interner {
-    /// The cells as a dictionary array. `decode` gets each new cell with its row, and gives its text.
-    pub fn dictionary<'c>(
-        &mut self,
-        cells: impl ExactSizeIterator<Item = &'c [u8]>,
-        decode: impl Fn(usize, &'c [u8]) -> Result<Cow<'c, str>, Problem>,
-    ) -> Result<ArrayRef, Problem> {
-        self.keyed(cells.map(|cell| (ShortCell::new(cell), cell)), |cell| cell, decode)
+    /// How many rows to take at once, for the copying of the dictionary to be a small part of the work.
+    pub fn worthwhile_rows(&self) -> usize {
+        self.values.as_ref().filter(|values| values.values_slice().len() <= MAX_KEPT_BYTES).map_or(0, |v| 8 * v.len())
     }
 
-    /// `bytes` is called only for a cell that is not among the recent ones.
+    /// Gets ready for an array of this many rows.
+    pub fn start(&mut self, rows: usize) {
+        let is_too_large = |values: &StringBuilder| {
+            values.len() > rows.max(FEW_ENTRIES) || values.values_slice().len() > MAX_KEPT_BYTES
+        };
+        if self.values.as_ref().is_some_and(is_too_large) {
+            *self = Interner::default();
+        }
+        let slots = rows.next_power_of_two().min(MAX_RECENT);
+        if self.recent.len() < slots {
+            self.recent = vec![(ShortCell::NONE, 0); slots];
+        }
+    }
+
+    /// Adds the key of each cell of `text`. `decode` gets each new cell with its place among these, and gives its text.
     #[inline]
-    fn keyed<'c, C>(
+    pub fn extend<'t>(
         &mut self,
-        cells: impl ExactSizeIterator<Item = (ShortCell, C)>,
-        bytes: impl Fn(C) -> &'c [u8],
-        decode: impl Fn(usize, &'c [u8]) -> Result<Cow<'c, str>, Problem>,
-    ) -> Result<ArrayRef, Problem> {
-        if self.recent.is_empty() || self.table.len() > MAX_KEPT_ENTRIES {
-            *self = Interner { recent: vec![(ShortCell::NONE, 0); 1 << RECENT_BITS], ..Interner::default() };
-        }
-        let mut values = self.values.take().unwrap_or_else(|| StringBuilder::with_capacity(0, 0));
-        let mut keys = vec![0; cells.len()];
-        let mut recent = std::mem::take(&mut self.recent);
-        let slots: &mut [_; 1 << RECENT_BITS] = (&mut recent[..]).try_into().expect("sized above");
-        for (row, ((short, cell), key)) in cells.zip(&mut keys).enumerate() {
-            let slot = short.slot();
-            if slots[slot].0 == short {
-                *key = slots[slot].1;
+        keys: &mut Vec<u32>,
+        text: &'t [u8],
+        cells: impl ExactSizeIterator<Item = Range<usize>>,
+        decode: impl Fn(usize, &'t [u8]) -> Result<Cow<'t, str>, Problem>,
+    ) -> Result<(), Problem> {
+        let cells = cells.map(|cell| (ShortCell::within(text, cell.clone()), cell));
+        self.extend_with(keys, cells, |cell| &text[cell], decode)
+    }
+
+    /// `bytes` is called only for a cell that is new or long.
+    #[inline]
+    fn extend_with<'t, C>(
+        &mut self,
+        keys: &mut Vec<u32>,
+        cells: impl ExactSizeIterator<Item = (Option<ShortCell>, C)>,
+        bytes: impl Fn(C) -> &'t [u8],
+        decode: impl Fn(usize, &'t [u8]) -> Result<Cow<'t, str>, Problem>,
+    ) -> Result<(), Problem> {
+        let (start, mut recent) = (keys.len(), std::mem::take(&mut self.recent));
+        keys.resize(start + cells.len(), 0);
+        let mask = recent.len().checked_sub(1).expect("an array has been started");
+        for (row, ((short, cell), key)) in cells.zip(&mut keys[start..]).enumerate() {
+            let Some(short) = short else {
+                *key = self.key_of(bytes(cell), &|cell| decode(row, cell))? as u32;
                 continue;
+            };
+            let slot = &mut recent[short.hash() & mask];
+            if slot.0 != short {
+                let known = self.short.get(&short).copied();
+                *slot = (short, known.map_or_else(|| self.key_of(bytes(cell), &|cell| decode(row, cell)), Ok)?);
             }
-            let cell = bytes(cell);
-            *key = self.key_of(cell);
-            if short.length <= ShortCell::MAX_LENGTH {
-                slots[slot] = (short, *key);
-            }
-            if *key as usize == values.len() {
-                values.append_value(decode(row, cell)?);
-                self.published = None;
-            }
+            *key = slot.1 as u32;
         }
-        let published = self.published.get_or_insert_with(|| Arc::new(values.finish_cloned())).clone();
-        (self.values, self.recent) = (Some(values), recent);
-        // SAFETY: a key is handed out only once its value has been appended, and an error resets the interner. Checking
-        // the keys again would take a fifth of the time of a check on text in memory.
-        Ok(Arc::new(unsafe { DictionaryArray::new_unchecked(Int32Array::from(keys), published) }))
-    }
-
-    /// Turns a column of plain text into a dictionary, where null is the empty cell. Other columns stay as they are.
-    pub fn encoded(&mut self, array: &ArrayRef) -> Result<ArrayRef, ArrowError> {
-        self.encode(array).map_err(|_| ArrowError::CastError("its text cannot be read".into()))
-    }
-
-    fn encode(&mut self, array: &ArrayRef) -> Result<ArrayRef, Problem> {
-        fn bytes(cell: Option<&str>) -> &[u8] {
-            cell.unwrap_or_default().as_bytes()
-        }
-        let decode = |_, cell| Ok(String::from_utf8_lossy(cell));
-        match array.data_type() {
-            DataType::Utf8 => self.dictionary(array.as_string::<i32>().iter().map(bytes), decode),
-            DataType::LargeUtf8 => self.dictionary(array.as_string::<i64>().iter().map(bytes), decode),
-            DataType::Utf8View if array.null_count() == 0 => {
-                let texts = array.as_string_view();
-                self.keyed(
-                    texts.views().iter().map(|&view| ShortCell::of_view(view)).zip(0..texts.len()),
-                    |row| texts.value(row).as_bytes(),
-                    decode,
-                )
-            }
-            DataType::Utf8View => self.dictionary(array.as_string_view().iter().map(bytes), decode),
-            _ => Ok(array.clone()),
-        }
+        self.recent = recent;
+        Ok(())
     }
 
     #[inline(never)]
-    fn key_of(&mut self, cell: &[u8]) -> i32 {
-        let Interner { table, hasher, written, .. } = self;
-        let hash = hasher.hash_one(cell);
-        if let Some(entry) = table.find(hash, |entry| written[entry.start..entry.end] == *cell) {
-            return entry.key;
+    fn key_of<'t>(
+        &mut self,
+        cell: &'t [u8],
+        decode: &dyn Fn(&'t [u8]) -> Result<Cow<'t, str>, Problem>,
+    ) -> Result<i32, Problem> {
+        let Interner { short, long, hasher, written, values, published, .. } = self;
+        let values = values.get_or_insert_with(|| StringBuilder::with_capacity(0, 0));
+        let new = values.len() as i32;
+        let key = match ShortCell::within(cell, 0..cell.len()) {
+            Some(cell) => *short.entry(cell).or_insert(new),
+            None => {
+                let is_same = |(span, _): &(Range<usize>, i32)| written[span.clone()] == *cell;
+                let entry =
+                    long.entry(hasher.hash_one(cell), is_same, |(span, _)| hasher.hash_one(&written[span.clone()]));
+                let insert = || {
+                    written.extend_from_slice(cell);
+                    (written.len() - cell.len()..written.len(), new)
+                };
+                entry.or_insert_with(insert).get().1
+            }
+        };
+        if key == new {
+            values.append_value(decode(cell)?);
+            *published = None;
         }
-        let (start, key) = (written.len(), table.len() as i32);
-        written.extend_from_slice(cell);
-        let entry = Entry { start, end: written.len(), key };
-        table.insert_unique(hash, entry, |entry| hasher.hash_one(&written[entry.start..entry.end]));
-        key
+        Ok(key)
+    }
+
+    /// The cells so far, each at the place that its key gives.
+    pub fn values(&mut self) -> ArrayRef {
+        let values = self.values.get_or_insert_with(|| StringBuilder::with_capacity(0, 0));
+        self.published.get_or_insert_with(|| Arc::new(values.finish_cloned())).clone()
+    }
+
+    /// Turns a column of plain text into a dictionary. Other columns stay as they are.
+    pub fn encoded(&mut self, array: &ArrayRef) -> ArrayRef {
+        fn cells<O: OffsetSizeTrait>(texts: &GenericStringArray<O>) -> impl ExactSizeIterator<Item = Range<usize>> {
+            texts.value_offsets().windows(2).map(|ends| ends[0].as_usize()..ends[1].as_usize())
+        }
+        if !array.data_type().is_string() {
+            return array.clone();
+        }
+        self.start(array.len());
+        let (mut keys, decode) = (Vec::new(), |_, cell| Ok(String::from_utf8_lossy(cell)));
+        let interned = match array.data_type() {
+            DataType::Utf8 => {
+                self.extend(&mut keys, array.as_string::<i32>().value_data(), cells(array.as_string::<i32>()), decode)
+            }
+            DataType::LargeUtf8 => {
+                self.extend(&mut keys, array.as_string::<i64>().value_data(), cells(array.as_string::<i64>()), decode)
+            }
+            _ => {
+                let texts = array.as_string_view();
+                // The view of a null may hold anything.
+                let valid = |(&view, is_valid)| if is_valid { view } else { 0 };
+                let views = texts
+                    .nulls()
+                    .map_or(texts.views().clone(), |nulls| texts.views().iter().zip(nulls).map(valid).collect());
+                let bytes = |row| if texts.is_valid(row) { texts.value(row).as_bytes() } else { &[] };
+                let cells = views.iter().map(|&view| ShortCell::of_view(view)).zip(0..views.len());
+                self.extend_with(&mut keys, cells, bytes, decode)
+            }
+        };
+        interned.and_then(|()| dictionary(keys, array.nulls().cloned(), self.values())).expect("text is interned whole")
     }
 }
 
-/// Takes the wanted columns out of the batches of a columnar file, with their text interned.
-pub struct Picker(Vec<(usize, Interner)>);
-
-impl Picker {
-    pub fn new(places: &[usize]) -> Self {
-        Picker(places.iter().map(|&place| (place, Interner::default())).collect())
+/// A dictionary array. The keys of nulls must be in range too, unless all are null.
+pub fn dictionary(keys: Vec<u32>, nulls: Option<NullBuffer>, values: ArrayRef) -> Result<ArrayRef, Problem> {
+    let entries = i32::try_from(values.len())? as u32;
+    let are_all_null = nulls.as_ref().is_some_and(|nulls| nulls.null_count() == keys.len());
+    if !vector::all(&keys, |key| key < entries || are_all_null && key == 0) {
+        return Err(Problem::corrupt("a cell refers to a value that its dictionary does not have"));
     }
-
-    pub fn pick(&mut self, batch: &RecordBatch) -> Result<Vec<ArrayRef>, Problem> {
-        self.0.iter_mut().map(|(place, interner)| interner.encode(batch.column(*place))).collect()
-    }
+    let keys = Int32Array::new(arrow_buffer::Buffer::from_vec(keys).into(), nulls);
+    // SAFETY: each key that is not null was just found to be in range. Arrow's own check takes five times as long.
+    Ok(Arc::new(unsafe { DictionaryArray::new_unchecked(keys, values) }))
 }
 
-/// A cell's length and its two ends, which overlap and so identify it if it is short.
-#[derive(Clone, Copy, PartialEq, Eq)]
-struct ShortCell {
-    head: u64,
-    tail: u64,
-    length: usize,
-}
+/// A cell of up to fifteen bytes, with its length as the sixteenth.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct ShortCell(u64, u64);
 
 impl ShortCell {
-    const MAX_LENGTH: usize = 16;
-    const NONE: ShortCell = ShortCell { head: 0, tail: 0, length: usize::MAX };
+    const NONE: ShortCell = ShortCell(0, u64::MAX);
 
     #[inline]
-    fn new(cell: &[u8]) -> Self {
-        let (head, tail) = if let (Some(head), Some(tail)) = (cell.first_chunk(), cell.last_chunk()) {
-            (u64::from_le_bytes(*head), u64::from_le_bytes(*tail))
-        } else if let (Some(head), Some(tail)) = (cell.first_chunk(), cell.last_chunk()) {
-            (u32::from_le_bytes(*head).into(), u32::from_le_bytes(*tail).into())
-        } else {
-            (cell.iter().fold(0, |word, &byte| word << 8 | u64::from(byte)), 0)
+    fn new(bytes: u128, length: usize) -> Self {
+        ShortCell(bytes as u64, (bytes >> 64) as u64 | (length as u64) << 56)
+    }
+
+    /// Reading past the cell and masking takes no branch on its length.
+    #[inline]
+    fn within(text: &[u8], cell: Range<usize>) -> Option<Self> {
+        const MASKS: [u128; 16] = {
+            let (mut masks, mut length) = ([0; 16], 0);
+            while length < 16 {
+                masks[length] = (1 << (8 * length)) - 1;
+                length += 1;
+            }
+            masks
         };
-        ShortCell { head, tail, length: cell.len() }
+        let (mask, rest) = (MASKS.get(cell.len())?, &text[cell.start..]);
+        let bytes = rest.first_chunk().copied().unwrap_or_else(|| {
+            let mut padded = [0; 16];
+            padded[..rest.len()].copy_from_slice(rest);
+            padded
+        });
+        Some(ShortCell::new(u128::from_le_bytes(bytes) & mask, cell.len()))
     }
 
-    /// A view holds text of up to twelve bytes, and its length. No other cell has both bytes and a length of 0.
+    /// A view is a length, then text of up to twelve bytes or else where to find it.
     #[inline]
-    fn of_view(view: u128) -> Self {
-        ShortCell {
-            head: view as u64,
-            tail: (view >> 64) as u64,
-            length: if view as u32 <= 12 { 0 } else { Self::MAX_LENGTH + 1 },
-        }
+    fn of_view(view: u128) -> Option<Self> {
+        (view as u32 <= 12).then(|| ShortCell::new(view >> 32, view as u32 as usize))
     }
 
     #[inline]
-    fn slot(self) -> usize {
-        let mixed = (self.head ^ self.tail.rotate_left(29)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        (mixed >> (64 - RECENT_BITS)) as usize
+    fn hash(self) -> usize {
+        ((self.0 ^ self.1.rotate_left(29)).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 54) as usize
     }
 }

@@ -12,6 +12,8 @@ pub const MAX_WORKBOOK_MEMORY_BYTES: u64 = 256 * MIB as u64;
 /// What one page of a Parquet file may expand to. Writers aim for 1 MiB.
 pub const MAX_PAGE_BYTES: u64 = 256 * MIB as u64;
 
+/// The memory that the parsed footers of all files may keep between opening and reading.
+pub const KEPT_FOOTER_BYTES: usize = 64 * MIB;
 /// Rows in a batch of a columnar file: enough to spread the cost of a batch, few enough to stay in cache.
 pub const COLUMNAR_BATCH_ROWS: usize = 32 * 1024;
 /// Rows in a batch parsed from text, whose bytes are visited once for each column.

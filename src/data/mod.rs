@@ -137,7 +137,8 @@ impl Source {
     /// Finds the files and reads the header of each.
     pub fn open(inputs: &[Input], options: &ReadOptions) -> Result<Source, DataError> {
         let discover::Found { files, spools } = discover::find(inputs)?;
-        let opened: Vec<_> = files.par_iter().map(|file| OpenFile::open(file, options)).collect();
+        let spare_bytes = limits::KEPT_FOOTER_BYTES / files.len().max(1);
+        let opened: Vec<_> = files.par_iter().map(|file| OpenFile::open(file, options, spare_bytes)).collect();
         let opened = opened.into_iter().collect::<Result<Vec<_>, _>>()?;
         let headers = union_of_headers(&opened, OpenFile::headers);
         Ok(Source { files, opened, headers, batches: None, sizes: Sizes::default(), _spools: spools })

@@ -22,8 +22,9 @@ pub struct OpenFile {
 }
 
 impl OpenFile {
-    pub fn open(file: &DataFile, options: &ReadOptions) -> Result<Self, DataError> {
-        let table = guard::reading(|| format::open(file, options)).map_err(|problem| problem.in_file(file))?;
+    pub fn open(file: &DataFile, options: &ReadOptions, spare_bytes: usize) -> Result<Self, DataError> {
+        let table =
+            guard::reading(|| format::open(file, options, spare_bytes)).map_err(|problem| problem.in_file(file))?;
         let (folder_keys, folder_values) = folder_columns(Path::new(&file.name))
             .filter(|(key, _)| find_header(key, table.headers()) == Err(HeaderMiss::Absent))
             .unzip();

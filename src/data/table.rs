@@ -39,6 +39,11 @@ impl Scan<'_> {
         let places = self.columns.iter().map(|column| distinct.partition_point(|&i| i < column.index)).collect();
         (distinct, places)
     }
+
+    /// Likewise, with at least one column: rows are counted in a real one, as metadata could claim any number.
+    pub fn columnar_projection(&self) -> (Vec<usize>, Vec<usize>) {
+        if self.columns.is_empty() { (vec![0], Vec::new()) } else { self.projection() }
+    }
 }
 
 /// A column wanted from one file.

@@ -6,9 +6,9 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, u8x64};
 use memchr::{memchr, memchr2, memrchr_iter};
-use wide::u8x16;
 
 use crate::data::cells::Span;
 use crate::data::stream::decode;
@@ -34,17 +34,17 @@ impl Tokens {
     /// Finds the rows from `from`, which is outside quotes, until there are `enough` or the text ends.
     pub fn scan(&mut self, text: &[u8], from: usize, delimiter: u8, enough: usize) {
         // Compiled for each level of processor, as the oldest have no instructions to count and find bits.
-        dispatch!(Level::new(), _simd => self.scan_chunks(text, from, delimiter, enough));
+        dispatch!(Level::new(), simd => self.scan_chunks(simd, text, from, delimiter, enough));
     }
 
     #[inline(always)]
-    fn scan_chunks(&mut self, text: &[u8], from: usize, delimiter: u8, enough: usize) {
+    fn scan_chunks(&mut self, simd: impl Simd, text: &[u8], from: usize, delimiter: u8, enough: usize) {
         let mut quotes = Quotes { text, delimiter, opened_at: None, reopens_at: usize::MAX, unclosed: None };
         let (mut fields, mut rows, mut position) = (0, 0, from);
         scratch(&mut self.starts, 0)[0] = from as u32;
         scratch(&mut self.row_starts, 0)[0] = 0;
         while position < text.len() && rows < enough && quotes.unclosed.is_none() {
-            let mut masks = Masks::at(text, position, delimiter);
+            let mut masks = Masks::at(simd, text, position, delimiter);
             if masks.quotes != 0 || quotes.opened_at.is_some() {
                 let outside = !quotes.covered(position, masks.quotes);
                 masks.separators &= outside;
@@ -127,23 +127,20 @@ struct Masks {
 
 impl Masks {
     #[inline(always)]
-    fn at(text: &[u8], position: usize, delimiter: u8) -> Masks {
+    fn at(simd: impl Simd, text: &[u8], position: usize, delimiter: u8) -> Masks {
         let rest = &text[position..];
         let chunk = rest.first_chunk().copied().unwrap_or_else(|| {
             let mut padded = [!delimiter; CHUNK];
             padded[..rest.len()].copy_from_slice(rest);
             padded
         });
-        let mut masks = Masks { separators: 0, line_breaks: 0, quotes: 0 };
-        for (lane, bytes) in chunk.as_chunks().0.iter().enumerate() {
-            let equal = |byte| u8x16::from_array(*bytes).simd_eq(u8x16::splat(byte));
-            let bits = |found: u8x16| u64::from(found.to_bitmask()) << (16 * lane);
-            let line_breaks = equal(b'\n') | equal(b'\r');
-            masks.separators |= bits(line_breaks | equal(delimiter));
-            masks.line_breaks |= bits(line_breaks);
-            masks.quotes |= bits(equal(QUOTE));
+        let bytes = u8x64::from_slice(simd, &chunk);
+        let line_breaks = bytes.simd_eq(b'\n') | bytes.simd_eq(b'\r');
+        Masks {
+            separators: (line_breaks | bytes.simd_eq(delimiter)).to_bitmask(),
+            line_breaks: line_breaks.to_bitmask(),
+            quotes: bytes.simd_eq(QUOTE).to_bitmask(),
         }
-        masks
     }
 }
 

@@ -15,7 +15,7 @@ use arrow_schema::{Schema, SchemaRef};
 use messages::{Message, Messages};
 
 use super::error::Problem;
-use super::intern::Picker;
+use super::intern::Interner;
 use super::limits::COLUMNAR_BATCH_ROWS;
 use super::table::{Emit, Halt, Piece, Pieces, Scan, Table};
 
@@ -38,7 +38,7 @@ impl IpcTable {
 
     fn new(path: &Path, open: Open) -> Result<Self, Problem> {
         let (schema, _) = open(path)?;
-        Ok(IpcTable { headers: schema.fields().iter().map(|field| field.name().clone()).collect(), open })
+        Ok(IpcTable { headers: super::headers_of(&schema), open })
     }
 }
 
@@ -49,11 +49,7 @@ impl Table for IpcTable {
 
     fn pieces<'a>(&'a self, scan: Scan<'a>) -> Result<Pieces<'a>, Problem> {
         let (schema, mut messages) = (self.open)(scan.path)?;
-        let (mut projection, places) = scan.projection();
-        if projection.is_empty() {
-            // Rows are counted in a real column, as a batch's header alone could claim any number.
-            projection.push(0);
-        }
+        let (projection, places) = scan.columnar_projection();
         let reader = Arc::new(Reader { scan, schema: Arc::new(schema), projection, places });
         // A stream may replace a dictionary, so each piece keeps the ones in force when it was cut.
         let mut dictionaries = Arc::new(Dictionaries::new());
@@ -105,10 +101,12 @@ impl Reader<'_> {
         let projection = Some(self.projection.as_slice());
         let batch =
             read_record_batch(&body, stored, self.schema.clone(), dictionaries, projection, &message.version())?;
-        let mut picker = Picker::new(&self.places);
+        let mut interners: Vec<Interner> = self.places.iter().map(|_| Interner::default()).collect();
         for start in (0..batch.num_rows()).step_by(COLUMNAR_BATCH_ROWS) {
             let slice = batch.slice(start, COLUMNAR_BATCH_ROWS.min(batch.num_rows() - start));
-            emit(picker.pick(&slice)?, slice.num_rows())?;
+            let columns =
+                self.places.iter().zip(&mut interners).map(|(&place, interner)| interner.encoded(slice.column(place)));
+            emit(columns.collect(), slice.num_rows())?;
         }
         Ok(())
     }

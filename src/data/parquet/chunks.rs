@@ -17,20 +17,24 @@ use crate::data::limits::{MAX_PAGE_BYTES, MIB};
 const MAX_LOADED_CHUNK: u64 = 2 * MIB as u64;
 const MAX_LOADED_TOTAL: u64 = 16 * MIB as u64;
 
+#[derive(Clone)]
 pub struct Chunks {
-    file: File,
+    file: Arc<File>,
     file_bytes: u64,
     /// Each with its position in the file, in order.
     loaded: Vec<(u64, Bytes)>,
     /// Says why reading failed, since the reader passes on only the text of an error.
-    pub met_huge_page: Arc<AtomicBool>,
+    met_huge_page: Arc<AtomicBool>,
 }
 
 impl Chunks {
-    pub fn load<'c>(path: &Path, wanted: impl Iterator<Item = &'c ColumnChunkMetaData>) -> Result<Self> {
-        let file = File::open(path)?;
-        let mut chunks =
-            Chunks { file_bytes: file.metadata()?.len(), file, loaded: Vec::new(), met_huge_page: Arc::default() };
+    pub fn load<'c>(
+        path: &Path,
+        wanted: impl Iterator<Item = &'c ColumnChunkMetaData>,
+        met_huge_page: Arc<AtomicBool>,
+    ) -> Result<Self> {
+        let file = Arc::new(File::open(path)?);
+        let mut chunks = Chunks { file_bytes: file.metadata()?.len(), file, loaded: Vec::new(), met_huge_page };
         let (mut loaded, mut total) = (Vec::new(), 0);
         for (start, length) in wanted.map(ColumnChunkMetaData::byte_range) {
             if length <= MAX_LOADED_CHUNK && total + length <= MAX_LOADED_TOTAL {

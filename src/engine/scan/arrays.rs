@@ -15,7 +15,7 @@ use arrow_schema::{ArrowError, DataType, Field};
 use super::values::{Labels, Texts, Values};
 use crate::check::row::Literal;
 use crate::data::Interner;
-use crate::text;
+use crate::{text, vector};
 
 /// Whole numbers up to this size are exact in 64-bit floats.
 const LARGEST_EXACT: f64 = (1u64 << 53) as f64;
@@ -54,21 +54,21 @@ static BOOLEANS: LazyLock<ArrayRef> = LazyLock::new(|| Arc::new(StringArray::fro
 fn codes<T: ArrowPrimitiveType>(array: &PrimitiveArray<T>, null: u32) -> ScalarBuffer<u32> {
     let codes = match size_of::<T::Native>() {
         4 => array.values().inner().clone().into(),
-        _ => array.values().iter().map(|value| value.as_usize() as u32).collect(),
+        _ => vector::map(array.values(), |value| value.as_usize() as u32).into(),
     };
     with_nulls(codes, array.nulls(), null)
 }
 
 /// Labels such as 0 and 1 are their own codes.
 fn small_integers<T: ArrowPrimitiveType>(array: &PrimitiveArray<T>) -> Option<Stored> {
-    let bound = |values: &[T::Native]| values.iter().fold(1, |bits, value| bits | value.as_usize());
+    let bound = |values: &[T::Native]| vector::fold(values, 1, |bits, value| bits | value.as_usize());
     let most =
         array.values().chunks(1024).map(bound).try_fold(1, |bits, more| (more < SMALL).then_some(bits | more))?;
 
     Some(Stored::Coded { codes: codes(array, most as u32 + 1), distinct: SMALL_INTEGERS.slice(0, most + 1) })
 }
 
-pub fn stored(array: &ArrayRef, missing: &Missing, interner: &mut Interner) -> Result<Stored, ArrowError> {
+pub fn stored(array: &ArrayRef, missing: &Missing) -> Result<Stored, ArrowError> {
     use DataType::*;
     Ok(match array.data_type() {
         Dictionary(..) => {
@@ -81,13 +81,13 @@ pub fn stored(array: &ArrayRef, missing: &Missing, interner: &mut Interner) -> R
             let codes = with_nulls(array.as_boolean().values().iter().map(u32::from).collect(), array.nulls(), 2);
             Stored::Coded { codes, distinct: BOOLEANS.clone() }
         }
-        Utf8 | LargeUtf8 | Utf8View => stored(&interner.encoded(array)?, missing, interner)?,
+        Utf8 | LargeUtf8 | Utf8View => stored(&Interner::default().encoded(array), missing)?,
         List(_) | LargeList(_) | FixedSizeList(..) | ListView(_) | LargeListView(_) => lists(array)?,
-        RunEndEncoded(_, values) => stored(&cast(array, values.data_type())?, missing, interner)?,
+        RunEndEncoded(_, values) => stored(&cast(array, values.data_type())?, missing)?,
         _ if let Some(coded) = downcast_integer_array!(array => small_integers(array), _ => None) => coded,
         _ => match numbers(array, missing)? {
             Some(numbers) => Stored::Plain(numbers),
-            None => stored(&(Arc::new(spelt(array)?) as ArrayRef), missing, interner)?,
+            None => stored(&(Arc::new(spelt(array)?) as ArrayRef), missing)?,
         },
     })
 }
@@ -129,7 +129,7 @@ fn numbers(array: &ArrayRef, missing: &Missing) -> Result<Option<Values>, ArrowE
         return Ok(None);
     }
     let values = floats(array)?;
-    if matches!(kind, Int64 | UInt64) && values.iter().fold(false, |large, x| large | (x.abs() >= LARGEST_EXACT)) {
+    if matches!(kind, Int64 | UInt64) && vector::any(&values, |x| x.abs() >= LARGEST_EXACT) {
         return Ok(None);
     }
     let single = matches!(kind, Float32 | Float16);

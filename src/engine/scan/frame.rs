@@ -8,12 +8,12 @@ use arrow_buffer::ScalarBuffer;
 use arrow_schema::ArrowError;
 
 use super::arrays::{self, Missing, Stored};
-use super::values::{Labels, Texts, UNKNOWN, Values, compare, flag, unflag};
+use super::values::{Labels, Texts, UNKNOWN, Values, comparing, flag, unflag};
 use crate::check::bounds::Real;
 use crate::check::row::{Domain, Reads, Row, RowId, Rows, bin_labels};
-use crate::data::Interner;
-use crate::limits;
-use crate::ops::{Binary, Comparator, finite};
+
+use crate::ops::{Binary, Comparator, Unary, finite};
+use crate::{limits, vector};
 
 type Map<K, V> = HashMap<K, V, foldhash::fast::RandomState>;
 
@@ -35,7 +35,7 @@ enum Column {
 pub struct Frame {
     pub len: usize,
     columns: Map<usize, Column>,
-    interners: Map<usize, Interner>,
+
     known: Map<RowId, Values>,
     /// Whether a conversion has met a value that it could not read.
     unreadable: bool,
@@ -69,10 +69,7 @@ impl Frame {
     }
 
     pub fn load(&mut self, column: usize, array: &ArrayRef, missing: &Missing) -> Result<(), ArrowError> {
-        let loaded = match (
-            arrays::stored(array, missing, self.interners.entry(column).or_default())?,
-            self.columns.remove(&column),
-        ) {
+        let loaded = match (arrays::stored(array, missing)?, self.columns.remove(&column)) {
             (Stored::Plain(values), _) => Column::Plain(values),
             (Stored::Lists { values, width }, _) => Column::Lists { values: values.into(), width },
             (Stored::Coded { codes, distinct: new }, Some(Column::Coded { source, distinct, .. }))
@@ -176,16 +173,16 @@ impl Frame {
                 }
                 missing.into()
             }
-            Row::Unary(op, x) => self.numbers(rows, x).iter().map(|&x| finite(op.apply(x))).collect::<Vec<_>>().into(),
+            Row::Unary(Unary::Abs, x) => vector::map(&self.numbers(rows, x), |x| finite(x.abs())).into(),
+            Row::Unary(op, x) => vector::map(&self.numbers(rows, x), |x| finite(op.apply(x))).into(),
+            Row::Binary(Binary::Power, x, power) if rows.constant(power) == Some(2.0) => {
+                vector::map(&self.numbers(rows, x), |x| finite(x * x)).into()
+            }
             Row::Binary(op, a, b) => arithmetic(op, &self.numbers(rows, a), &self.numbers(rows, b)).into(),
             Row::Compare(comparator, a, b) => match (rows.constant(a), rows.constant(b)) {
                 (_, Some(limit)) => compare_with(comparator, &self.values(rows, a), limit).into(),
                 (Some(limit), _) => compare_with(comparator.mirrored(), &self.values(rows, b), limit).into(),
-                _ => compare(
-                    comparator,
-                    self.numbers(rows, a).iter().copied().zip(self.numbers(rows, b).iter().copied()),
-                )
-                .into(),
+                _ => vector::zip(&self.numbers(rows, a), &self.numbers(rows, b), comparing(comparator)).into(),
             },
             Row::Not(x) => self.flags(rows, x).iter().map(|&x| flag(unflag(x).map(|x| !x))).collect::<Vec<_>>().into(),
             Row::Logic(op, a, b) => {
@@ -214,13 +211,14 @@ impl Frame {
     }
 
     fn within(&mut self, domain: Domain, values: Values) -> Values {
-        let allows = |x: f64| match domain {
-            Domain::Probability => (0.0..=1.0).contains(&x),
-            Domain::Weight => (0.0..f64::INFINITY).contains(&x),
-            Domain::Frequency => (0.0..=1e15).contains(&x) && x == x as u64 as f64,
+        let most = match domain {
+            Domain::Probability => 1.0,
+            Domain::Weight => f64::MAX,
+            Domain::Frequency => 1e15,
         };
+        let allows = |x: f64| (x >= 0.0) & (x <= most) & ((domain != Domain::Frequency) | (x == x.trunc()));
         let numbers = values.numbers();
-        if numbers.iter().fold(true, |all, &x| all & allows(x)) {
+        if vector::all(&numbers, allows) {
             return values;
         }
         let single = matches!(values, Values::Numbers { single: true, .. });
@@ -234,7 +232,7 @@ impl Frame {
 fn arithmetic(op: Binary, a: &[f64], b: &[f64]) -> Vec<f64> {
     #[inline(always)]
     fn each(op: Binary, a: &[f64], b: &[f64]) -> Vec<f64> {
-        a.iter().zip(b).map(|(&a, &b)| finite(op.apply(a, b))).collect()
+        vector::zip(a, b, |a, b| finite(op.apply(a, b)))
     }
     // A loop for each operator lets the compiler use vector instructions.
     match op {
@@ -248,7 +246,8 @@ fn arithmetic(op: Binary, a: &[f64], b: &[f64]) -> Vec<f64> {
 
 fn compare_with(comparator: Comparator, values: &Values, limit: f64) -> Vec<u8> {
     let limit = values.rounded(limit);
-    compare(comparator, values.numbers().iter().map(|&x| (x, limit)))
+    let compare = comparing(comparator);
+    vector::map(&values.numbers(), |x| compare(x, limit))
 }
 
 fn choose(condition: &[u8], a: &Values, b: &Values) -> Values {
@@ -281,9 +280,13 @@ fn choose(condition: &[u8], a: &Values, b: &Values) -> Values {
 
 fn bins(values: &Values, edges: &[Real]) -> Values {
     let rounded: Vec<f64> = edges.iter().map(|edge| values.rounded(edge.0)).collect();
-    let bin = |&x: &f64| if x.is_nan() { rounded.len() + 1 } else { rounded.partition_point(|&edge| edge <= x) } as u32;
-    Values::Labels(Labels {
-        codes: values.numbers().iter().map(bin).collect(),
-        texts: Texts::then_missing(bin_labels(edges)),
-    })
+    let (numbers, missing) = (values.numbers(), rounded.len() as u32 + 1);
+    let mut codes = vector::map(&numbers, |x| if x.is_nan() { missing } else { 0 });
+    // Comparing with each of a few edges, many rows at a time, is faster than searching among them.
+    if rounded.len() <= 32 {
+        rounded.iter().for_each(|&edge| vector::update(&mut codes, &numbers, |code, x| code + u32::from(edge <= x)));
+    } else {
+        vector::update(&mut codes, &numbers, |code, x| code + rounded.partition_point(|&edge| edge <= x) as u32);
+    }
+    Values::Labels(Labels { codes: codes.into(), texts: Texts::then_missing(bin_labels(edges)) })
 }

@@ -7,6 +7,7 @@ mod count;
 pub(super) mod frame;
 pub(super) mod profile;
 pub(super) mod series;
+mod slots;
 pub(super) mod table;
 mod transfer;
 pub(super) mod values;
@@ -15,6 +16,7 @@ use std::collections::BTreeMap;
 
 use arrow_array::{ArrayRef, RecordBatch};
 use arrow_schema::ArrowError;
+use compact_str::CompactString;
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
@@ -22,7 +24,7 @@ use super::judge;
 use crate::check::Graph;
 use crate::check::node::Dataset;
 use crate::check::row::RowId;
-use crate::data::headers_of;
+use crate::data::{Interner, headers_of};
 use crate::diagnostic::Diagnostic;
 use crate::outcome::FileSummary;
 use crate::plan::{Plan, Purpose, Scan};
@@ -35,7 +37,7 @@ use table::{FIRST_LABEL, Table};
 
 /// Every label that a cell holds, as it is spelt. Spellings are merged into labels only at the end.
 #[derive(Default, Serialize, Deserialize)]
-pub struct Spellings(IndexSet<Box<str>, foldhash::fast::RandomState>);
+pub struct Spellings(IndexSet<CompactString, foldhash::fast::RandomState>);
 
 impl Spellings {
     fn code(&mut self, text: &str) -> u32 {
@@ -101,6 +103,8 @@ pub struct Accumulator<'p> {
     pub(crate) scan: &'p Scan,
     pub(crate) has_model: bool,
     frame: Frame,
+    /// One for each column, for text that does not come as a dictionary.
+    interners: Vec<Interner>,
     /// The size of table at which groups are next counted against their limit.
     next_count: usize,
 }
@@ -118,6 +122,7 @@ impl<'p> Accumulator<'p> {
             scan,
             has_model: false,
             frame: Frame::default(),
+            interners: scan.columns.iter().map(|_| Interner::default()).collect(),
             next_count: 5 * limits::GROUPS,
         }
     }
@@ -145,12 +150,24 @@ impl<'p> Accumulator<'p> {
             }
         }
         // Each expression holds a value for each row, so a large policy takes fewer rows at a time.
-        let step = ((4 << 20) / self.scan.expressions.max(1)).clamp(32, count::MOST_ROWS);
+        let step = ((4 << 20) / self.scan.expressions.max(1)).clamp(32, slots::MOST_ROWS);
+        let (mut interned, mut stretch) = (Vec::new(), 0..0);
         for start in (0..batch.num_rows()).step_by(step) {
+            if start == stretch.end {
+                let rows =
+                    self.interners.iter().map(Interner::worthwhile_rows).fold(1, usize::max).next_multiple_of(step);
+                stretch = start..batch.num_rows().min(start + rows);
+                interned = (self.interners.iter_mut().zip(&arrays))
+                    .map(|(interner, array)| interner.encoded(&array.slice(start, stretch.len())))
+                    .collect();
+            }
             let len = step.min(batch.num_rows() - start);
             self.frame.start_batch(len);
             given.iter().for_each(|(id, values)| self.frame.give(*id, values[start..start + len].to_vec().into()));
-            arrays.iter().enumerate().for_each(|(place, array)| self.load(place, &array.slice(start, len)));
+            interned
+                .iter()
+                .enumerate()
+                .for_each(|(place, array)| self.load(place, &array.slice(start - stretch.start, len)));
             if !self.state.halted {
                 self.count();
                 self.check_limits();

@@ -61,7 +61,7 @@ pub fn profile(source: &Source) -> Result<Vec<Profile>, DataError> {
 impl Profile {
     fn add(&mut self, array: &arrow_array::ArrayRef) -> Option<()> {
         let missing = Missing { declared: &[], numeric: false };
-        let labels = match arrays::stored(array, &missing, &mut Default::default()).ok()? {
+        let labels = match arrays::stored(array, &missing).ok()? {
             Stored::Plain(values) => values.labels(),
             Stored::Coded { codes, distinct } => {
                 arrays::distinct_values(&distinct, &missing).ok()?.take(&codes).labels()

@@ -11,7 +11,7 @@ use indexmap::IndexSet;
 
 use crate::check::row::Literal;
 use crate::ops::Comparator;
-use crate::text;
+use crate::{text, vector};
 
 /// The third value of a condition, after 0 and 1.
 pub const UNKNOWN: u8 = 2;
@@ -133,10 +133,10 @@ impl Values {
 
     /// For each row, one flag if its value is missing and another if not.
     pub fn missing_as(&self, missing: u8, present: u8) -> Vec<u8> {
-        let pick = |is_missing: bool| if is_missing { missing } else { present };
+        let pick = move |is_missing: bool| if is_missing { missing } else { present };
         match self {
-            Values::Numbers { values, .. } => values.iter().map(|x| pick(x.is_nan())).collect(),
-            Values::Flags(flags) => flags.iter().map(|&flag| pick(flag == UNKNOWN)).collect(),
+            Values::Numbers { values, .. } => vector::map(values, |x| pick(x.is_nan())),
+            Values::Flags(flags) => vector::map(flags, |flag| pick(flag == UNKNOWN)),
             Values::Labels(labels) => labels.map(|text| pick(text.is_none())),
         }
     }
@@ -155,7 +155,7 @@ impl Values {
         match self {
             Values::Numbers { values, .. } => values.clone(),
             Values::Flags(flags) => {
-                flags.iter().map(|&flag| if flag == UNKNOWN { f64::NAN } else { f64::from(flag) }).collect()
+                vector::map(flags, |flag| if flag == UNKNOWN { f64::NAN } else { f64::from(flag) }).into()
             }
             Values::Labels(labels) => labels.map(|text| text.and_then(text::parse_number).unwrap_or(f64::NAN)).into(),
         }
@@ -202,7 +202,7 @@ impl Values {
         if let (Values::Numbers { values: a, single }, Values::Numbers { values: b, single: also }) = (self, other)
             && single == also
         {
-            return compare(Comparator::Equal, a.iter().copied().zip(b.iter().copied()));
+            return vector::zip(a, b, comparing(Comparator::Equal));
         }
         let (a, b) = (self.labels(), other.labels());
         let (ids, _) = number_distinct(
@@ -224,20 +224,19 @@ impl Values {
         wanted.sort_by(f64::total_cmp);
         let test = |is_wanted: bool, x: f64| if x.is_nan() { UNKNOWN } else { u8::from(is_wanted) };
         match wanted[..] {
-            [only] => values.iter().map(|&x| test(x == only, x)).collect(),
+            [only] => vector::map(values, |x| test(x == only, x)),
             _ => values.iter().map(|&x| test(wanted.get(wanted.partition_point(|&w| w < x)) == Some(&x), x)).collect(),
         }
     }
 }
 
-pub fn compare(comparator: Comparator, pairs: impl Iterator<Item = (f64, f64)>) -> Vec<u8> {
+/// Gives the flag of a comparison without a branch.
+pub fn comparing(comparator: Comparator) -> impl Fn(f64, f64) -> u8 {
     let [below, equal, above] = [-1.0, 0.0, 1.0].map(|x| u8::from(comparator.holds(x, 0.0)));
-    let unknown = |a: f64, b: f64| u8::from(a.is_nan() | b.is_nan()) * UNKNOWN;
-    pairs
-        .map(|(a, b)| {
-            (u8::from(a < b) & below) | (u8::from(a == b) & equal) | (u8::from(a > b) & above) | unknown(a, b)
-        })
-        .collect()
+    move |a, b| {
+        let unknown = u8::from(a.is_nan() | b.is_nan()) * UNKNOWN;
+        (u8::from(a < b) & below) | (u8::from(a == b) & equal) | (u8::from(a > b) & above) | unknown
+    }
 }
 
 /// Labels for codes such as 0 and 1 or an age, without hashing each row.
