@@ -100,7 +100,7 @@ impl Change {
 fn movement(before: Option<f64>, after: Option<f64>, direction: Option<Direction>) -> Movement {
     match (before, after, direction) {
         (None, None, _) => Movement::Same,
-        (Some(a), Some(b), _) if (a - b).abs() <= 1e-9 * a.abs().max(b.abs()) + 1e-15 => Movement::Same,
+        (Some(a), Some(b), _) if crate::ops::is_same_result(a, b) => Movement::Same,
         (Some(a), Some(b), Some(direction)) if !(a - b).is_nan() => {
             if (b > a) == (direction == Direction::Higher) {
                 Movement::Better

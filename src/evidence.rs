@@ -5,40 +5,14 @@ use std::path::Path;
 
 use jiff::civil::Date;
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
+
 use sha2::{Digest, Sha256};
 
 use crate::data::Source;
 use crate::diagnostic::{Diagnostic, PolicyFile};
+use crate::engine::Settings;
 use crate::outcome::Outcome;
-
-/// What a report was made from.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Evidence {
-    /// The version of fairpolicy.
-    pub version: String,
-    /// The day against which waivers were held.
-    pub as_of: Date,
-    /// The seed that was given.
-    pub seed: u64,
-    /// The policy and its imports.
-    pub policies: Vec<Fingerprint>,
-    /// The data files.
-    pub data: Vec<Fingerprint>,
-    /// The files of the baseline.
-    pub baseline: Vec<Fingerprint>,
-    /// The arguments that `verify` runs again.
-    pub arguments: serde_json::Value,
-}
-
-/// One file.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Fingerprint {
-    /// Its name, as it was given or found.
-    pub name: String,
-    /// The SHA-256 of its bytes.
-    pub sha256: String,
-}
+pub use crate::outcome::evidence::{Evidence, Fingerprint};
 
 fn hex(digest: &[u8]) -> String {
     digest.iter().map(|byte| format!("{byte:02x}")).collect()
@@ -47,7 +21,8 @@ fn hex(digest: &[u8]) -> String {
 impl Evidence {
     /// Evidence that names no file yet, for a day or else today.
     pub fn new(as_of: Option<Date>, seed: u64) -> Evidence {
-        let (version, as_of, none) = (env!("CARGO_PKG_VERSION").into(), as_of.unwrap_or_else(today), Vec::new);
+        let (version, as_of, none) =
+            (env!("CARGO_PKG_VERSION").into(), Settings { as_of, ..Settings::default() }.day(), Vec::new);
         Evidence {
             version,
             as_of,
@@ -74,10 +49,6 @@ impl Evidence {
             ..self
         })
     }
-}
-
-pub(crate) fn today() -> Date {
-    jiff::tz::Offset::UTC.to_datetime(jiff::Timestamp::now()).date()
 }
 
 pub(crate) fn sha256(bytes: &[u8]) -> String {

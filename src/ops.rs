@@ -140,6 +140,11 @@ pub fn nearly_equal(a: f64, b: f64) -> bool {
     (a - b).is_finite() && (a - b).abs() <= 1e-12 * a.abs().max(b.abs()).max(1.0)
 }
 
+/// Whether two runs agree, as far as the order of their sums allows.
+pub fn is_same_result(a: f64, b: f64) -> bool {
+    (a - b).abs() <= 1e-9 * a.abs().max(b.abs()) + 1e-15
+}
+
 /// `and` or `or`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Logic {

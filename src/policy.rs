@@ -128,6 +128,16 @@ impl Policy {
     pub fn paths(&self) -> Vec<PathBuf> {
         self.program.files.iter().filter_map(|file| file.text.path.clone()).collect()
     }
+
+    /// What no output may replace: those files, its data, and any file that a statement with a mistake seems to name.
+    pub fn inputs(&self) -> Vec<PathBuf> {
+        let broken =
+            self.program.statements.iter().filter(|(_, statement)| matches!(statement.kind, StatementKind::Broken(_)));
+        let quoted = broken.flat_map(|(file, statement)| {
+            statement.span.text().split(['"', '\'', '“', '”']).map(|text| self.program.relative_to(*file, text))
+        });
+        self.paths().into_iter().chain(self.data()).chain(quoted.filter(|path| path.is_file())).collect()
+    }
 }
 
 impl Plan {

@@ -1,5 +1,7 @@
 //! How names, labels and numbers written as text are matched, everywhere in the product.
 
+use std::sync::OnceLock;
+
 use caseless::Caseless;
 use unicode_normalization::UnicodeNormalization;
 
@@ -33,19 +35,44 @@ pub enum HeaderMiss {
 
 /// Finds the header that `name` means. An exact match wins over a folded one.
 pub fn find_header(name: &str, headers: &[String]) -> Result<usize, HeaderMiss> {
-    let matching = |is_match: &dyn Fn(&str) -> bool| -> Vec<usize> {
-        (0..headers.len()).filter(|&i| is_match(&headers[i])).collect()
-    };
-    let mut found = matching(&|header| header == name);
-    if found.is_empty() {
-        let folded = fold(name);
-        found = matching(&|header| fold(header) == folded);
+    HeaderIndex::new(headers).find(name)
+}
+
+/// For finding many names among the same headers.
+pub struct HeaderIndex<'a> {
+    headers: &'a [String],
+    exact: Vec<(&'a str, usize)>,
+    folded: OnceLock<Vec<(String, usize)>>,
+}
+
+impl<'a> HeaderIndex<'a> {
+    pub fn new(headers: &'a [String]) -> Self {
+        HeaderIndex { headers, exact: sorted(headers.iter().map(String::as_str)), folded: OnceLock::new() }
     }
-    match found[..] {
-        [] => Err(HeaderMiss::Absent),
-        [only] => Ok(only),
-        _ => Err(HeaderMiss::Ambiguous(found)),
+
+    pub fn find(&self, name: &str) -> Result<usize, HeaderMiss> {
+        let mut found = places(&self.exact, &name);
+        if found.is_empty() {
+            found =
+                places(self.folded.get_or_init(|| sorted(self.headers.iter().map(|header| fold(header)))), &fold(name));
+        }
+        match found[..] {
+            [] => Err(HeaderMiss::Absent),
+            [only] => Ok(only),
+            _ => Err(HeaderMiss::Ambiguous(found)),
+        }
     }
+}
+
+fn sorted<T: Ord>(names: impl Iterator<Item = T>) -> Vec<(T, usize)> {
+    let mut names: Vec<_> = names.zip(0..).collect();
+    names.sort_unstable();
+    names
+}
+
+fn places<T: Ord>(sorted: &[(T, usize)], name: &T) -> Vec<usize> {
+    let from_first = &sorted[sorted.partition_point(|(own, _)| own < name)..];
+    from_first.iter().take_while(|(own, _)| own == name).map(|(_, place)| *place).collect()
 }
 
 /// Reads text where a number is needed: `1.5`, `02139`, `25%`, `true`.
@@ -148,4 +175,17 @@ pub fn counted(count: u64, noun: &str) -> String {
 pub fn constant(value: f64) -> String {
     let rounded: f64 = format!("{value:.12e}").parse().unwrap_or(value);
     if rounded != 0.0 && !(1e-6..1e15).contains(&rounded.abs()) { format!("{rounded:e}") } else { rounded.to_string() }
+}
+
+/// Whether a character could move the cursor, end a line or turn the text around.
+pub fn is_unsafe(character: char) -> bool {
+    character.is_control()
+        || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
+}
+
+/// Text from a policy or from data, with such characters spelt out, and with no command for a CI runner's log.
+pub fn inert(text: &str) -> String {
+    let mut safe = String::from(if text.trim_start().starts_with("::") { "\\" } else { "" });
+    text.chars().for_each(|c| if is_unsafe(c) { safe.extend(c.escape_default()) } else { safe.push(c) });
+    safe.replace("##[", "##\\[")
 }

@@ -2,31 +2,45 @@
 
 use fearless_simd::{Level, dispatch};
 
+/// A function that borrows nothing. What it read through a reference would have to be read again for each value.
+pub trait Owned: Copy + 'static {}
+impl<F: Copy + 'static> Owned for F {}
+
 #[inline(always)]
-pub fn map<T: Copy, U: Copy + Default>(values: &[T], apply: impl Fn(T) -> U) -> Vec<U> {
+pub fn map<T: Copy, U: Copy + Default>(values: &[T], apply: impl Fn(T) -> U + Owned) -> Vec<U> {
     let mut mapped = vec![U::default(); values.len()];
-    dispatch!(Level::new(), _simd => for (to, &from) in mapped.iter_mut().zip(values) { *to = apply(from) });
+    update(&mut mapped, values, move |_, value| apply(value));
     mapped
 }
 
 #[inline(always)]
-pub fn zip<A: Copy, B: Copy, U: Copy + Default>(a: &[A], b: &[B], apply: impl Fn(A, B) -> U) -> Vec<U> {
+pub fn zip<A: Copy, B: Copy, U: Copy + Default>(a: &[A], b: &[B], apply: impl Fn(A, B) -> U + Owned) -> Vec<U> {
     let mut mapped = vec![U::default(); a.len()];
-    dispatch!(Level::new(), _simd => for ((to, &a), &b) in mapped.iter_mut().zip(a).zip(b) { *to = apply(a, b) });
+    dispatch!(Level::new(), _simd => {
+        let own = apply;
+        for ((to, &a), &b) in mapped.iter_mut().zip(a).zip(b) {
+            *to = own(a, b);
+        }
+    });
     mapped
 }
 
 #[inline(always)]
-pub fn update<T: Copy, U: Copy>(targets: &mut [T], values: &[U], apply: impl Fn(T, U) -> T) {
-    dispatch!(Level::new(), _simd => for (target, &value) in targets.iter_mut().zip(values) { *target = apply(*target, value) });
+pub fn update<T: Copy, U: Copy>(targets: &mut [T], values: &[U], apply: impl Fn(T, U) -> T + Owned) {
+    dispatch!(Level::new(), _simd => {
+        let own = apply;
+        for (target, &value) in targets.iter_mut().zip(values) {
+            *target = own(*target, value);
+        }
+    });
 }
 
 #[inline(always)]
-pub fn fold<T: Copy, S: Copy>(values: &[T], start: S, apply: impl Fn(S, T) -> S) -> S {
+pub fn fold<T: Copy, S: Copy>(values: &[T], start: S, apply: impl Fn(S, T) -> S + Owned) -> S {
     dispatch!(Level::new(), _simd => {
-        let mut state = start;
+        let (mut state, own) = (start, apply);
         for &value in values {
-            state = apply(state, value);
+            state = own(state, value);
         }
         state
     })
@@ -34,11 +48,6 @@ pub fn fold<T: Copy, S: Copy>(values: &[T], start: S, apply: impl Fn(S, T) -> S)
 
 /// It never stops early, which lets it test many values at a time.
 #[inline(always)]
-pub fn all<T: Copy>(values: &[T], test: impl Fn(T) -> bool) -> bool {
-    fold(values, true, |all, value| all & test(value))
-}
-
-#[inline(always)]
-pub fn any<T: Copy>(values: &[T], test: impl Fn(T) -> bool) -> bool {
-    !all(values, |value| !test(value))
+pub fn any<T: Copy>(values: &[T], test: impl Fn(T) -> bool + Owned) -> bool {
+    fold(values, false, move |any, value| any | test(value))
 }

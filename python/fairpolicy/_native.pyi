@@ -4,6 +4,8 @@ from pathlib import Path
 from typing import Any, final
 
 __version__: str
+MIN_CELL: int
+WEIGHT_COLUMN: str
 
 def run(args: Sequence[str]) -> int: ...
 
@@ -22,7 +24,7 @@ class Stream:
     def __new__(cls, table: object) -> Stream: ...
     @property
     def headers(self) -> list[str]: ...
-    def read(self, wanted: Sequence[str], headers: Sequence[str]) -> Source: ...
+    def read(self, wanted: Sequence[str], headers: Sequence[str], labels: dict[str, list[str]]) -> Source: ...
 
 @final
 class Report:

@@ -13,7 +13,6 @@ from ._errors import GateFailure
 Format = Literal["text", "json", "markdown", "html", "junit", "sarif", "github"]
 Verdict = Literal["pass", "fail", "undecided", "none"]
 
-MIN_CELL = 5
 EXTENSIONS = {".txt": "text", ".json": "json", ".md": "markdown", ".html": "html", ".xml": "junit", ".sarif": "sarif"}
 
 
@@ -28,11 +27,13 @@ class Report:
         """Everything, as `--format json` gives it."""
         return dict(json.loads(self.render("json")))
 
-    def render(self, format: Format = "text", *, min_cell: int = MIN_CELL) -> str:
+    def render(self, format: Format = "text", *, min_cell: int = _native.MIN_CELL) -> str:
         """All formats but text and JSON hide the values of groups with fewer than `min_cell` rows."""
         return self._native.render(format, min_cell)
 
-    def save(self, path: str | os.PathLike[str], format: Format | None = None, *, min_cell: int = MIN_CELL) -> None:
+    def save(
+        self, path: str | os.PathLike[str], format: Format | None = None, *, min_cell: int = _native.MIN_CELL
+    ) -> None:
         """Writes a file, atomically and never over an input. The extension gives the format if none is named."""
         chosen = format or EXTENSIONS.get(Path(path).suffix.lower())
         if chosen is None:

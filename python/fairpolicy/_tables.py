@@ -6,7 +6,8 @@ from typing import Any
 
 from . import _native
 
-WEIGHT_COLUMN = "fair_weight"
+# Polars' categoricals share one list of labels, which may hold far more than those of the columns that are read.
+FEW_LABELS = 4096
 
 Choose = Callable[[list[str]], list[str]]
 
@@ -69,12 +70,26 @@ def _narrowed(table: Any, choose: Choose) -> tuple[Any, list[str] | None]:
     raise TypeError(f"data must be a path, or a pandas, Polars, PyArrow, DuckDB or Spark table, not {type(table)}")
 
 
+def _as_codes(frame: Any) -> tuple[Any, dict[str, list[str]]]:
+    """A Polars frame with categoricals as their codes, and the labels of each. Its own export of them is slow."""
+    import polars as pl
+
+    labels, columns = {}, []
+    for column in frame:
+        shared = getattr(column.dtype, "categories", None) if column.dtype == pl.Categorical else None
+        if shared is not None and shared.physical() == pl.UInt32 and len(texts := shared.to_series()) <= FEW_LABELS:
+            labels[column.name] = texts.to_list()
+        columns.append(column.to_physical() if column.name in labels else column)
+    return pl.DataFrame(columns) if labels else frame, labels
+
+
 def source(data: object, choose: Choose, reading: Mapping[str, Any]) -> _native.Source:
     if found := paths(data):
         return _native.Source(found, reading.get("delimiter"), reading.get("sheet"), reading.get("columns"))
     table, headers = _narrowed(data, choose)
+    table, labels = _as_codes(table) if library(table) == "polars" else (table, {})
     stream = _native.Stream(table)
-    return stream.read(stream.headers, headers) if headers else stream.read(choose(stream.headers), stream.headers)
+    return stream.read(stream.headers if headers else choose(stream.headers), headers or stream.headers, labels)
 
 
 def adapted(model: Callable[[Any], Any], data: object) -> Callable[[Any, list[str]], object]:
@@ -115,12 +130,12 @@ def repaired(table: Any, factors: Sequence[float], are_weights: bool) -> Any:
     if are_weights:
         match library(table):
             case "pandas":
-                return table.assign(**{WEIGHT_COLUMN: factors})
+                return table.assign(**{_native.WEIGHT_COLUMN: factors})
             case "polars":
                 import polars as pl
 
-                return table.with_columns(pl.Series(WEIGHT_COLUMN, factors))
+                return table.with_columns(pl.Series(_native.WEIGHT_COLUMN, factors))
             case _:
-                return table.append_column(WEIGHT_COLUMN, [factors])
+                return table.append_column(_native.WEIGHT_COLUMN, [factors])
     rows = [row for row, copies in enumerate(factors) for _ in range(int(copies))]
     return table[rows] if library(table) == "polars" else table.take(rows)

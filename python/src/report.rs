@@ -39,7 +39,7 @@ impl Report {
             .iter()
             .flat_map(|source| source.files())
             .map(|file| file.path.clone())
-            .chain(policy.paths())
+            .chain(policy.inputs())
             .collect();
         Report { found, sources, inputs }
     }
@@ -94,6 +94,7 @@ impl Report {
     }
 
     fn save_table(&self, py: Python, path: PathBuf) -> PyResult<()> {
+        files::refuse_inputs(&path, &self.inputs).map_err(raise)?;
         py.detach(|| self.repair()?.save(&self.sources[0], &path).map_err(raise))
     }
 }

@@ -1,11 +1,15 @@
 //! Data from files, or from anything with the Arrow stream interface.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
+use arrow_array::cast::AsArray;
 use arrow_array::ffi_stream::RecordBatchStreamReader;
-use arrow_array::{RecordBatchIterator, RecordBatchReader};
+use arrow_array::types::UInt32Type;
+use arrow_array::{ArrayRef, DictionaryArray, RecordBatch, RecordBatchIterator, RecordBatchReader, StringArray};
 use arrow_pyarrow::FromPyArrow;
+use arrow_schema::{ArrowError, FieldRef};
 use fairpolicy::data::{self, Input, ReadOptions};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -31,8 +35,14 @@ impl Stream {
         })
     }
 
-    /// Reads the `wanted` columns, as part of a table that has all of `headers`.
-    fn read(&self, py: Python, wanted: Vec<String>, headers: Vec<String>) -> PyResult<Source> {
+    /// Reads the `wanted` columns, as part of a table that has all of `headers`. Those with `labels` hold codes.
+    fn read(
+        &self,
+        py: Python,
+        wanted: Vec<String>,
+        headers: Vec<String>,
+        labels: HashMap<String, Vec<Option<String>>>,
+    ) -> PyResult<Source> {
         let reader = self
             .reader
             .lock()
@@ -42,13 +52,35 @@ impl Stream {
         let places: Vec<usize> =
             (0..self.headers.len()).filter(|&place| wanted.contains(&self.headers[place])).collect();
         work::run(py, move |interrupt| {
-            let schema = Arc::new(reader.schema().project(&places).map_err(raise)?);
-            let batches = reader.inspect(|_| interrupt.check()).map(|batch| batch?.project(&places));
+            let labels: Labels = labels
+                .into_iter()
+                .map(|(name, texts)| (name, Arc::new(StringArray::from(texts)) as ArrayRef))
+                .collect();
+            let narrowed = |batch: RecordBatch| with_labels(batch.project(&places)?, &labels);
+            let schema = narrowed(RecordBatch::new_empty(reader.schema())).map_err(raise)?.schema();
+            let batches = reader.inspect(|_| interrupt.check()).map(|batch| narrowed(batch?));
             Ok(Source(Arc::new(
                 data::Source::from_batches(RecordBatchIterator::new(batches, schema)).map_err(raise)?.among(headers),
             )))
         })
     }
+}
+
+type Labels = HashMap<String, ArrayRef>;
+
+fn with_labels(batch: RecordBatch, labels: &Labels) -> Result<RecordBatch, ArrowError> {
+    if labels.is_empty() {
+        return Ok(batch);
+    }
+    let column = |(field, array): (&FieldRef, &ArrayRef)| {
+        let array = match labels.get(field.name()).zip(array.as_primitive_opt::<UInt32Type>()) {
+            Some((texts, codes)) => Arc::new(DictionaryArray::try_new(codes.clone(), texts.clone())?),
+            None => array.clone(),
+        };
+        Ok((field.name().clone(), array, true))
+    };
+    let columns = batch.schema_ref().fields().iter().zip(batch.columns()).map(column);
+    RecordBatch::try_from_iter_with_nullable(columns.collect::<Result<Vec<_>, ArrowError>>()?)
 }
 
 #[pyclass(frozen, skip_from_py_object, module = "fairpolicy._native")]

@@ -128,3 +128,17 @@ def test_the_python_in_the_docs_runs(monkeypatch, tmp_path):
     names = {}
     for block in blocks:
         exec(block, names)
+
+
+def test_polars_categoricals_keep_their_labels_and_nulls():
+    frame = pl.DataFrame({"other": ["x", "y", "z"], "g": ["b", None, "a"], "n": [1, 2, 3]})
+    results = fairpolicy.check("report sum_of(n, by g)", frame.cast({pl.String: pl.Categorical})).results
+    assert [(row["group"], row["value"]) for row in results] == [("g=a", 3), ("g=b", 1), ("g=(missing)", 2)]
+
+
+def test_a_model_gets_the_whole_numbers_of_a_file_as_numbers():
+    def model(table):
+        assert table.schema.field("age").type == pa.int64()
+        return table["predicted"].to_pandas()
+
+    assert fairpolicy.check(ROLES + "report flip_rate(flip=sex)", ADULT, model=model).results[0]["value"] == 0

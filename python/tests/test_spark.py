@@ -102,3 +102,17 @@ def test_a_state_of_another_plan_or_version_is_an_error():
     ]:
         with pytest.raises(fairpolicy.PolicyError, match=words):
             counter(policy).merge(0, bad)
+
+
+@pytest.mark.parametrize("version", ["v1", "v2"])
+def test_the_files_that_spark_writes_are_read_as_they_are(spark, adult, tmp_path, version):
+    typed = adult.selectExpr(
+        "*", "cast(age as tinyint) as small", "cast(hours_per_week as decimal(5, 2)) as hours",
+        "date_add(date'2020-01-01', cast(age % 2 as int)) as day", "nullif(race, 'Other') as known",
+    )  # fmt: skip
+    typed.write.option("parquet.writer.version", version).partitionBy("sex").parquet(str(tmp_path / "out"))
+    policy = ROLES + "report tpr(by sex, known), roc_auc(by day), mean_of(small), sum_of(hours), rows(by small)"
+    assert_same(
+        fairpolicy.check(policy, tmp_path / "out").json["rules"],
+        fairpolicy.check(policy, typed.toArrow()).json["rules"],
+    )

@@ -25,7 +25,7 @@ impl<'p> Checker<'p> {
         let (from_set, scope) = (scope.set_aggregate, &Scope { set_aggregate: None, ..scope.clone() });
         let callee = self.callee(name, written, scope);
         let arguments = self.arguments(written, scope, outer);
-        let aggregate = written.iter().find_map(|a| if let Argument::Agg(name) = a { Some(name) } else { None });
+        let aggregate = written.iter().find_map(Argument::aggregate);
         let aggregate =
             aggregate.map(|name| scope.aggregate.map_or_else(|| self.aggregate_named(name, scope), Ok)).transpose();
         let (callee, arguments, aggregate) = (callee?, arguments?, aggregate?.or(from_set));
@@ -218,9 +218,7 @@ impl<'p> Checker<'p> {
         let Some(aggregate) = aggregate else { return Ok(value) };
         let mut written = Vec::new();
         metric.it.body[0].each_call(&mut |_, arguments| {
-            written.extend(
-                arguments.iter().filter_map(|a| if let Argument::Agg(name) = a { Some(&name.text) } else { None }),
-            );
+            written.extend(arguments.iter().filter_map(Argument::aggregate).map(|name| &name.text));
         });
         written.dedup();
         if !self.nodes.by(value.node).is_empty() || written.is_empty() && arguments.clauses.by.is_empty() {

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 
 use crate::diagnostic::{Diagnostic, Span};
 use crate::syntax::ast::Role;
-use crate::text::{self, HeaderMiss};
+use crate::text::{self, HeaderIndex, HeaderMiss};
 
 pub struct Column {
     /// The header, or the name as the policy writes it if there is no such header.
@@ -25,13 +25,19 @@ enum Identity {
 pub struct Columns<'p> {
     /// `None` when the policy is checked without data.
     pub headers: Option<&'p [String]>,
+    index: HeaderIndex<'p>,
     found: IndexMap<Identity, Column>,
     by_name: std::collections::HashMap<String, usize>,
 }
 
 impl<'p> Columns<'p> {
     pub fn new(headers: Option<&'p [String]>) -> Self {
-        Self { headers, found: IndexMap::new(), by_name: Default::default() }
+        Self {
+            headers,
+            index: HeaderIndex::new(headers.unwrap_or_default()),
+            found: IndexMap::new(),
+            by_name: Default::default(),
+        }
     }
 
     fn add(&mut self, identity: Identity, name: &str, span: &Span, fault: Option<Diagnostic>) -> usize {
@@ -46,7 +52,7 @@ impl<'p> Columns<'p> {
         if let Some(&column) = self.by_name.get(name) {
             return column;
         }
-        let column = match self.headers.map(|headers| (headers, text::find_header(name, headers))) {
+        let column = match self.headers.map(|headers| (headers, self.index.find(name))) {
             None => self.add(Identity::Name(text::fold(name)), name, span, None),
             Some((headers, Ok(index))) => self.add(Identity::Header(index), &headers[index], span, None),
             Some((headers, Err(miss))) => {
@@ -89,7 +95,7 @@ pub fn has_conventional_name(header: &str, role: Role) -> bool {
     role.conventional_names().contains(&text::fold(header).as_str())
 }
 
-fn missing_column<'a>(
+pub fn missing_column<'a>(
     name: &str,
     miss: HeaderMiss,
     headers: &[String],

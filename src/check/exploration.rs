@@ -27,7 +27,7 @@ pub fn explore(program: &Program, headers: &[String]) -> Result<(Graph, Explorat
     if !program.files.is_empty() {
         let added =
             crate::syntax::parse(&PolicyFile::new("scan", None, "report total; report positives"), &mut Vec::new());
-        program.statements.extend(added.into_iter().map(|statement| (0, statement)));
+        program.statements.extend(added.into_iter().map(|statement| (0, statement.into())));
     }
     let mut exploration = None;
     let graph = super::check_with(&program, Some(headers), |checker, rules| exploration = checker.explore(rules).ok())?;
@@ -100,12 +100,7 @@ impl Checker<'_> {
         for (index, rule) in rules.iter_mut().enumerate() {
             rule.confidence = None;
             rule.items.retain(|item| {
-                let mut leaves = self
-                    .nodes
-                    .leaves(self.nodes.reach(item.roots()))
-                    .map(|(_, leaf)| leaf)
-                    .collect::<Vec<_>>()
-                    .into_iter();
+                let mut leaves = item.leaves(&self.nodes).map(|(_, leaf)| leaf).collect::<Vec<_>>().into_iter();
                 if index < own && leaves.clone().any(lacks_role) {
                     notes.push(Diagnostic::note(
                         "skipped",
@@ -116,8 +111,7 @@ impl Checker<'_> {
             });
         }
         let of_truth = rules.last().and_then(|rule| rule.items.first()).filter(|item| item.values.len() == 1);
-        let truth =
-            of_truth.and_then(|item| self.nodes.leaves(self.nodes.reach(item.roots())).next()?.1.arguments().pop());
+        let truth = of_truth.and_then(|item| item.leaves(&self.nodes).next()?.1.arguments().pop());
         let truth = truth.map(|number| if let Row::ToNumber(flag) = self.rows[number] { flag } else { number });
         rules.retain(|rule| !rule.items.is_empty());
         let predictions = all([Role::Prediction, Role::Score].into_iter().map(|role| self.role(role, &span, &plain)))?;

@@ -5,11 +5,12 @@ pub mod bounds;
 mod calls;
 mod checker;
 mod clauses;
-mod columns;
+pub mod columns;
 mod declarations;
 mod exploration;
 mod features;
 mod functions;
+mod lints;
 pub mod node;
 mod plain;
 pub mod prelude;
@@ -24,19 +25,21 @@ mod values;
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use serde::Serialize;
+
 use crate::diagnostic::{self, Diagnostic, Error, PolicyFile, Span};
 use crate::ops::{Comparator, Direction, Logic};
-use crate::outcome::{Definition, Term};
+
+use crate::syntax;
 use crate::syntax::ast::{Level, Role, Waiver};
-use crate::{syntax, text};
 pub use checker::Value;
 use checker::{Checker, Clauses, Scope, all};
 pub use columns::Column;
 pub use declarations::Labels;
 pub use exploration::explore;
-use node::{NodeId, Nodes};
+use node::{Leaf, NodeId, Nodes};
 use program::Program;
-use row::{Kind, RowId, Rows};
+use row::{Kind, Row, RowId, Rows};
 
 /// A policy with nothing left to look up.
 pub struct Graph {
@@ -56,6 +59,38 @@ pub struct Graph {
     pub truth_columns: Vec<String>,
     pub definitions: Vec<Definition>,
     pub files: Vec<Arc<PolicyFile>>,
+}
+
+impl Graph {
+    /// The column that an expression is, or else its text.
+    pub fn describe(&self, id: RowId) -> String {
+        let id = self.rows.unmarked(id);
+        match self.rows[id] {
+            Row::Column(column) => self.columns[column].name.clone(),
+            Row::ToNumber(x) | Row::ToFlag(x) | Row::ToLabel(x) | Row::Within(_, x) => self.describe(x),
+            Row::Is(x, ref label) => format!("{} == {:?}", self.describe(x), label.text),
+            Row::Present(x) => format!("{} is present", self.describe(x)),
+            _ => syntax::one_line(self.rows.origin(id).text()),
+        }
+    }
+}
+
+/// One definition in a policy.
+#[derive(Debug, Clone, Serialize)]
+pub struct Definition {
+    /// The statement.
+    pub text: String,
+    /// The comment above it.
+    pub meaning: String,
+}
+
+/// A metric or aggregate that a rule names.
+#[derive(Debug, Clone, Serialize)]
+pub struct Term {
+    /// Its name.
+    pub name: String,
+    /// What its definition says of it.
+    pub meaning: String,
 }
 
 pub struct Rule {
@@ -86,6 +121,10 @@ pub struct Item {
 impl Item {
     pub fn roots(&self) -> impl Iterator<Item = NodeId> {
         self.values.iter().map(|(_, value)| value.node)
+    }
+
+    pub fn leaves<'n>(&self, nodes: &'n Nodes) -> impl Iterator<Item = (NodeId, &'n Leaf)> + use<'n> {
+        nodes.leaves(nodes.reach(self.roots()))
     }
 }
 
@@ -147,6 +186,7 @@ fn check_with(
     let faults: Vec<Diagnostic> = needed.filter_map(|column| checker.columns.get(column).fault.clone()).collect();
     checker.diagnostics.extend(faults);
     checker.warn_of_hidden_columns();
+    checker.refuse_roles_as_names(&rules);
     checker.check_unused();
 
     let (definitions, truth_columns) = (checker.definitions(), checker.truth_columns());
@@ -174,19 +214,7 @@ fn check_with(
 impl Checker<'_> {
     fn truth_columns(&mut self) -> Vec<String> {
         let declared = self.role(Role::Truth, &self.site.clone(), &Clauses::default()).ok().flatten();
-        let in_calls = self.rows.ids().filter(|&id| matches!(self.rows[id], row::Row::Role(Role::Truth, ..)));
+        let in_calls = self.rows.ids().filter(|&id| matches!(self.rows[id], Row::Role(Role::Truth, ..)));
         self.rows.columns(in_calls.chain(declared)).map(|column| self.columns.get(column).name.clone()).collect()
-    }
-
-    fn warn_of_hidden_columns(&mut self) {
-        let headers: std::collections::HashSet<String> =
-            self.columns.headers.into_iter().flatten().map(|h| text::fold(h)).collect();
-        for (name, definition) in &self.declared.definitions {
-            if definition.it.kind == syntax::ast::DefinitionKind::Let && headers.contains(&text::fold(name)) {
-                let warning = Diagnostic::warning("shadowing", format!("`{name}` hides the column of that name"));
-                let help = "rename it, or write the column in backticks where you mean the column";
-                self.diagnostics.push(warning.at(&definition.it.name.span).help(help));
-            }
-        }
     }
 }

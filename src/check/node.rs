@@ -1,5 +1,6 @@
 //! Metric expressions, after definitions are inlined and clauses have flowed down to the leaves.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::arena::{Arena, Id, Shared};
@@ -43,10 +44,29 @@ pub enum Measure {
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Relative {
-    RocAuc { truth: RowId, score: RowId },
-    AveragePrecision { truth: RowId, score: RowId },
-    ScoringRate { score: RowId, below: bool },
-    Neighbours { space: Space, outcome: RowId, question: Question },
+    RocAuc {
+        truth: RowId,
+        score: RowId,
+    },
+    /// If `strict`, each precision leaves out the rows at its own threshold.
+    AveragePrecision {
+        truth: RowId,
+        score: RowId,
+        strict: bool,
+    },
+    BiasScore {
+        truth: RowId,
+        score: RowId,
+    },
+    ScoringRate {
+        score: RowId,
+        below: bool,
+    },
+    Neighbours {
+        space: Space,
+        outcome: RowId,
+        question: Question,
+    },
 }
 
 /// What makes rows alike.
@@ -62,6 +82,7 @@ pub enum Question {
     Consistency { k: usize, include_self: bool },
     Counterfactual { k: usize, include_self: bool },
     Lipschitz { constant: Real },
+    Vote { k: usize, voters: RowId },
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -82,6 +103,8 @@ pub enum Test {
     Z,
     Fisher,
     ChiSquare,
+    Student,
+    Welch,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -168,6 +191,7 @@ impl Question {
             Question::Consistency { .. } => "consistency",
             Question::Counterfactual { .. } => "counterfactual_consistency",
             Question::Lipschitz { .. } => "lipschitz_consistency",
+            Question::Vote { .. } => "flip_test",
         }
     }
 }
@@ -178,8 +202,13 @@ impl Leaf {
         match self.measure {
             Measure::Rows => Vec::new(),
             Measure::Sum(x) | Measure::Variance(x) => vec![x],
-            Measure::Relative(Relative::RocAuc { truth, score } | Relative::AveragePrecision { truth, score }) => {
-                vec![truth, score]
+            Measure::Relative(
+                Relative::RocAuc { truth, score }
+                | Relative::AveragePrecision { truth, score, .. }
+                | Relative::BiasScore { truth, score },
+            ) => vec![truth, score],
+            Measure::Relative(Relative::Neighbours { outcome, question: Question::Vote { voters, .. }, .. }) => {
+                vec![outcome, voters]
             }
             Measure::Relative(Relative::ScoringRate { score: x, .. } | Relative::Neighbours { outcome: x, .. }) => {
                 vec![x]
@@ -227,7 +256,9 @@ impl Nodes {
         match *node {
             Node::Constant(Real(x)) => Bounds::around(&[x]),
             Node::Leaf(ref leaf) => match leaf.measure {
-                Measure::Rows | Measure::Variance(_) => Bounds::NOT_NEGATIVE,
+                Measure::Rows | Measure::Variance(_) | Measure::Relative(Relative::BiasScore { .. }) => {
+                    Bounds::NOT_NEGATIVE
+                }
                 Measure::Sum(x) => rows.facts(x).bounds.summed(),
                 Measure::Relative(_) => Bounds::UNIT,
             },
@@ -262,6 +293,11 @@ impl Nodes {
     /// The leaves among these nodes.
     pub fn leaves(&self, ids: impl IntoIterator<Item = NodeId>) -> impl Iterator<Item = (NodeId, &Leaf)> {
         ids.into_iter().filter_map(|id| if let Node::Leaf(leaf) = &self[id] { Some((id, leaf)) } else { None })
+    }
+
+    /// A node and all that its number is computed from.
+    pub fn operands(&self, root: NodeId) -> BTreeSet<NodeId> {
+        self.reach_through([root], |id| self[id].operands())
     }
 
     /// The node under any names and `having`.

@@ -3,11 +3,11 @@
 use indexmap::IndexMap;
 
 use super::Item;
+use super::Term;
 use super::checker::Checker;
 use super::declarations::Written;
 use super::prelude::PRELUDE;
 use crate::ops::{Comparator, Logic};
-use crate::outcome::Term;
 use crate::syntax::ast::{self, Argument, DefinitionKind, Expr, ExprKind, Level, Name, StatementKind};
 use crate::syntax::one_line;
 use crate::{limits, text};
@@ -91,9 +91,7 @@ impl<'p> Checker<'p> {
             for expr in exprs {
                 expr.each_call(&mut |name, arguments| {
                     named.push(name);
-                    named.extend(
-                        arguments.iter().filter_map(|a| if let Argument::Agg(name) = a { Some(name) } else { None }),
-                    );
+                    named.extend(arguments.iter().filter_map(Argument::aggregate));
                 });
             }
             for definition in named.into_iter().filter_map(|name| self.lookup(&name.text, file)) {

@@ -21,8 +21,13 @@ const AGGREGATES: [(&str, Aggregate); 9] = [
     ("_count", Aggregate::Count),
     ("_first", Aggregate::First),
 ];
-const TESTS: [(&str, Test); 3] =
-    [("_z_score", Test::Z), ("_fisher_p", Test::Fisher), ("_chi_square_p", Test::ChiSquare)];
+const TESTS: [(&str, Test); 5] = [
+    ("_z_score", Test::Z),
+    ("_fisher_p", Test::Fisher),
+    ("_chi_square_p", Test::ChiSquare),
+    ("_student_p", Test::Student),
+    ("_welch_p", Test::Welch),
+];
 
 impl<'p> Checker<'p> {
     pub fn primitive(
@@ -100,13 +105,18 @@ impl<'p> Checker<'p> {
     ) -> Checked<Value> {
         let counts = self.values(exprs.iter().copied(), scope, clauses)?;
         self.needs_groups(&counts[0])?;
+        self.refuse_weight(clauses)?;
+        let against = clauses.against.clone().filter(|_| test != Test::ChiSquare);
+        against.iter().try_for_each(|against| self.read_against(against, &counts[0]))?;
+        Ok(self.node(Node::Test { test, favored: counts[0].node, total: counts[1].node, against }).into())
+    }
+
+    fn refuse_weight(&mut self, clauses: &Clauses<'p>) -> Checked<()> {
         if self.multiplier(Role::Weight, clauses)?.is_some() {
             let error = Diagnostic::error("weight", "a significance test counts rows, and cannot use a `weight`");
             return self.fail_at_site(error.help("if the column counts rows, declare it with `frequency`"));
         }
-        let against = clauses.against.clone().filter(|_| test != Test::ChiSquare);
-        against.iter().try_for_each(|against| self.read_against(against, &counts[0]))?;
-        Ok(self.node(Node::Test { test, favored: counts[0].node, total: counts[1].node, against }).into())
+        Ok(())
     }
 
     fn measurement(&mut self, name: &str, rows: &[RowId], clauses: &Clauses<'p>) -> Checked<NodeId> {
@@ -142,7 +152,13 @@ impl<'p> Checker<'p> {
                 return self.calibration_error(truth, score, bins, weight, clauses);
             }
             ("_roc_auc", &[truth, score]) => Relative::RocAuc { truth, score: number(score)? },
-            ("_average_precision", &[truth, score]) => Relative::AveragePrecision { truth, score: number(score)? },
+            ("_average_precision" | "_average_precision_above", &[truth, score]) => {
+                Relative::AveragePrecision { truth, score: number(score)?, strict: name != "_average_precision" }
+            }
+            ("_bias_score", &[truth, score]) => {
+                self.refuse_weight(clauses)?;
+                Relative::BiasScore { truth, score }
+            }
             ("_scoring_rate", &[score]) => {
                 Relative::ScoringRate { score: number(score)?, below: self.declared.labels.adverse }
             }
@@ -212,14 +228,18 @@ impl<'p> Checker<'p> {
     }
 
     fn question(&mut self, name: &str, settings: &[RowId], clauses: &Clauses<'p>) -> Checked<Question> {
-        let &[k, include_self] = settings else {
+        let &[k, last] = settings else {
             return match self.rows.constant(settings[0]).filter(|&constant| constant >= 0.0) {
                 Some(constant) => Ok(Question::Lipschitz { constant: Real(constant) }),
                 None => self.bad_setting("constant", "a number that is not negative"),
             };
         };
         let k = self.whole_number("k", k, limits::NEIGHBOURS)?;
-        let Row::Flag(include_self) = self.rows[include_self] else {
+        if name == "_vote" {
+            let voters = self.convert(last, Kind::Flag, &self.rows.origin(last).clone())?;
+            return Ok(Question::Vote { k, voters });
+        }
+        let Row::Flag(include_self) = self.rows[last] else {
             return self.bad_setting("include_self", "`true` or `false`");
         };
         if name == "_consistency" {

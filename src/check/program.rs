@@ -54,7 +54,7 @@ pub struct Program {
     /// The policy itself is the first.
     pub files: Vec<File>,
     /// With the file of each, in source order, an import's at its place.
-    pub statements: Vec<(usize, Statement)>,
+    pub statements: Vec<(usize, Arc<Statement>)>,
     /// What was found while reading.
     pub diagnostics: Vec<Diagnostic>,
     /// Whether some statement or import could not be read, so that what seems absent may not be.
@@ -159,7 +159,7 @@ impl Program {
                 }
             }
             self.incomplete |= matches!(statement.kind, StatementKind::Broken(_));
-            self.statements.push((file, statement));
+            self.statements.push((file, Arc::new(statement)));
         }
         self.read.extend(canonical.map(|path| (path, (file, false))));
         file
@@ -197,7 +197,7 @@ impl Program {
                 }
                 None => StatementKind::Positive(Expr { kind: ExprKind::Text(value.clone()), span }),
             };
-            self.statements.push((0, Statement { kind, span: whole, documentation: String::new() }));
+            self.statements.push((0, Arc::new(Statement { kind, span: whole, documentation: String::new() })));
         }
     }
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::inputs::{PolicyAndData, usage};
 use super::output::Output;
-use super::progress::Progress;
+
 use crate::diagnostic::Error;
 use crate::evidence::Evidence;
 use crate::model::{CommandModel, Model};
@@ -48,29 +48,24 @@ pub struct Job {
 }
 
 pub fn run(Args { job, output }: &Args) -> Result<u8, Error> {
-    let policy = job.inputs.policy();
     let model = job.model.as_deref().and_then(CommandModel::new).map_or(Vec::new(), |model| model.files());
-    output.refuse_clashes(&[job.inputs.paths(policy.as_ref().ok()), job.baseline.clone(), model].concat())?;
-    output.deliver(policy.and_then(|policy| job.run(&policy, output.needs_evidence())), |outcome| outcome.verdict)
+    let check = |policy: &Policy| job.run(policy, output.needs_evidence());
+    output.deliver(&job.inputs, &[job.baseline.clone(), model].concat(), check, |outcome| outcome.verdict)
 }
 
 impl Job {
     pub fn run(&self, policy: &Policy, with_evidence: bool) -> Result<Outcome, Error> {
-        self.inputs.reading.in_pool(|| self.judge(policy, with_evidence))
+        self.inputs.reading.in_pool(|settings| self.judge(policy, with_evidence, settings))
     }
 
-    fn judge(&self, policy: &Policy, with_evidence: bool) -> Result<Outcome, Error> {
-        let (source, progress) = (self.inputs.source(policy)?, Progress::new());
+    fn judge(&self, policy: &Policy, with_evidence: bool, settings: Settings) -> Result<Outcome, Error> {
+        let source = self.inputs.source(policy)?;
         let baseline = (!self.baseline.is_empty()).then(|| self.inputs.reading.open(&self.baseline)).transpose()?;
         let split = |command: &String| {
             CommandModel::new(command).ok_or_else(|| usage("`--model` is empty or has an open quote", "give a command"))
         };
         let (model, evidence) = (self.model.as_ref().map(split).transpose()?, Evidence::new(self.as_of, self.seed));
-        let settings = Settings {
-            as_of: Some(evidence.as_of),
-            explain_rows: self.explain_rows,
-            progress: Some(&progress.callback()),
-        };
+        let settings = Settings { as_of: Some(evidence.as_of), explain_rows: self.explain_rows, ..settings };
         let mut outcome =
             policy.check(&source, baseline.as_ref(), model.as_ref().map(|model| model as &dyn Model), &settings)?;
         if with_evidence {

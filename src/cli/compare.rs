@@ -6,9 +6,8 @@ use jiff::civil::Date;
 
 use super::inputs::{PolicyAndData, usage};
 use super::output::Output;
-use super::progress::Progress;
-use crate::Settings;
 use crate::diagnostic::Error;
+use crate::{Policy, Settings};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -22,22 +21,18 @@ pub struct Args {
 }
 
 pub fn run(Args { as_of, inputs, output }: &Args) -> Result<u8, Error> {
-    let policy = inputs.policy()?;
     output.refuse_formats_of_check()?;
-    output.refuse_clashes(&inputs.paths(Some(&policy)))?;
-    let Ok(sides): Result<[PathBuf; 2], _> = inputs.data(&policy).try_into() else {
-        return Err(usage(
-            "`compare` takes two tables",
-            "write `fairpolicy compare POLICY.fair BEFORE AFTER`, and put a glob in quotes",
-        ));
+    let compare = |policy: &Policy| {
+        let Ok(sides): Result<[PathBuf; 2], _> = inputs.data(policy).try_into() else {
+            return Err(usage(
+                "`compare` takes two tables",
+                "write `fairpolicy compare POLICY.fair BEFORE AFTER`, and put a glob in quotes",
+            ));
+        };
+        inputs.reading.in_pool(|settings| {
+            let [before, after] = sides.map(|side| inputs.reading.open(&[side]));
+            policy.compare(&before?, &after?, &Settings { as_of: *as_of, ..settings })
+        })
     };
-    let comparison = inputs.reading.in_pool(|| {
-        let ([before, after], progress) = (sides.map(|side| inputs.reading.open(&[side])), Progress::new());
-        policy.compare(
-            &before?,
-            &after?,
-            &Settings { as_of: *as_of, progress: Some(&progress.callback()), ..Settings::default() },
-        )
-    });
-    output.deliver(comparison, |comparison| comparison.after.verdict)
+    output.deliver(inputs, &[], compare, |comparison| comparison.after.verdict)
 }

@@ -2,7 +2,7 @@
 
 use super::inputs::PolicyAndData;
 use crate::diagnostic::Error;
-use crate::report::inert;
+use crate::text::inert;
 
 pub fn run(inputs: &PolicyAndData) -> Result<u8, Error> {
     let policy = inputs.policy()?;

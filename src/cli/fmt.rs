@@ -6,7 +6,7 @@ use super::inputs::DEFAULT_POLICY;
 use crate::check::program::read_policy;
 use crate::diagnostic::{Error, settle};
 use crate::files::{self, Existing};
-use crate::report::inert;
+use crate::text::inert;
 
 #[derive(clap::Args)]
 pub struct Args {

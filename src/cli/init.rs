@@ -29,10 +29,10 @@ pub fn run(args: &Args) -> Result<u8, Error> {
         return Err(usage("a policy names its data by a path in UTF-8", "save the data to a file, and give that"));
     };
     let source = args.reading.open(std::slice::from_ref(&args.data))?;
-    let starter = args.reading.in_pool(|| starter::write(data, &source, &args.roles.defaults(), args.template))?;
+    let starter = args.reading.in_pool(|_| starter::write(data, &source, &args.roles.defaults(), args.template))?;
     files::write(path, Existing::Keep, |out| out.write_all(starter.text.as_bytes()))?;
     let choices: String =
-        starter.choices.iter().map(|choice| format!("  - {}\n", crate::report::inert(choice))).collect();
+        starter.choices.iter().map(|choice| format!("  - {}\n", crate::text::inert(choice))).collect();
     let choices = if choices.is_empty() {
         choices
     } else {

@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::progress::Progress;
 use crate::data::{Input, ReadOptions, Source};
 use crate::diagnostic::{Diagnostic, Error};
-use crate::{Defaults, Policy, Role};
+use crate::{Defaults, Policy, Role, Settings};
 
 pub const DEFAULT_POLICY: &str = "fairness.fair";
 
@@ -99,13 +100,13 @@ impl Reading {
         shlex::try_join(words).unwrap_or_default()
     }
 
-    /// Does the work on as many threads as were asked for.
-    pub fn in_pool<T: Send>(&self, work: impl FnOnce() -> Result<T, Error> + Send) -> Result<T, Error> {
+    /// Does the work on as many threads as were asked for, with settings that show its progress.
+    pub fn in_pool<T: Send>(&self, work: impl FnOnce(Settings) -> Result<T, Error> + Send) -> Result<T, Error> {
         const MOST_THREADS: usize = 1024;
         let threads = self.threads.map_or(0, |threads| threads.get().min(MOST_THREADS));
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(8 << 20).build();
         pool.map_err(|error| usage(&format!("cannot start threads: {error}"), "ask for fewer with `--threads`"))?
-            .install(work)
+            .install(|| work(Settings { progress: Some(&Progress::new().callback()), ..Settings::default() }))
     }
 }
 
@@ -164,7 +165,7 @@ impl PolicyAndData {
         // Standard input may be a file that the shell opened.
         let given =
             self.paths.iter().map(|path| if path == Path::new("-") { "/dev/stdin".into() } else { path.clone() });
-        given.chain(policy.into_iter().flat_map(|policy| policy.paths().into_iter().chain(policy.data()))).collect()
+        given.chain(policy.into_iter().flat_map(Policy::inputs)).collect()
     }
 
     /// Replaces the policy, the data or both by those among `moved`.

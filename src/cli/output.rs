@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use clap::ValueEnum;
 
-use super::inputs::usage;
+use super::inputs::{PolicyAndData, usage};
+use crate::Policy;
 use crate::diagnostic::Error;
 use crate::files::{self, Existing};
 use crate::outcome::{Outcome, Verdict};
@@ -53,14 +54,17 @@ impl Output {
     }
 
     /// Refuses a file that would replace an input or another report, before any work is done.
-    pub fn refuse_clashes(&self, inputs: &[PathBuf]) -> Result<(), Error> {
+    fn refuse_clashes(&self, inputs: &[PathBuf]) -> Result<(), Error> {
         for (place, (_, path)) in self.files.iter().enumerate() {
             files::refuse_inputs(path, inputs)?;
             // A policy that does not parse cannot say which files it reads.
             let extension =
                 path.extension().and_then(|extension| extension.to_str()).unwrap_or_default().to_ascii_lowercase();
-            if ["fair", "csv", "tsv", "parquet", "arrow", "feather", "jsonl", "xlsx", "gz", "zst"]
-                .contains(&extension.as_str())
+            if [
+                "fair", "csv", "tsv", "parquet", "arrow", "arrows", "ipc", "feather", "jsonl", "ndjson", "xlsx", "gz",
+                "zst",
+            ]
+            .contains(&extension.as_str())
             {
                 return Err(usage(
                     &format!("`{}` is named like a policy or data, not a report", path.display()),
@@ -77,14 +81,18 @@ impl Output {
         Ok(())
     }
 
-    /// Writes and prints a report, and gives the exit status. A run that failed replaces its reports too, so that an
-    /// old pass is not taken for a new one.
+    /// Runs a job, writes and prints its report, and gives the exit status. One that fails replaces its reports too, so
+    /// that an old pass is not taken for a new one.
     pub fn deliver<R: Report>(
         &self,
-        result: Result<R, Error>,
+        inputs: &PolicyAndData,
+        also_read: &[PathBuf],
+        job: impl FnOnce(&Policy) -> Result<R, Error>,
         verdict: impl FnOnce(&R) -> Verdict,
     ) -> Result<u8, Error> {
-        match result {
+        let policy = inputs.policy();
+        self.refuse_clashes(&[&inputs.paths(policy.as_ref().ok()), also_read].concat())?;
+        match policy.and_then(|policy| job(&policy)) {
             Ok(report) => {
                 self.save(&report).and_then(|()| self.print(&report)).map(|()| verdict(&report).exit_status())
             }

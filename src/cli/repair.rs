@@ -4,10 +4,9 @@ use std::path::PathBuf;
 
 use super::inputs::{PolicyAndData, usage};
 use super::output::Output;
-use super::progress::Progress;
 use crate::diagnostic::Error;
 use crate::explore::repair::{Method, RepairOptions};
-use crate::{Settings, Verdict, files};
+use crate::{Policy, Verdict, files};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -33,7 +32,6 @@ pub struct Args {
 }
 
 pub fn run(&Args { ref out, method, strength, segments, seed, ref inputs, ref output }: &Args) -> Result<u8, Error> {
-    let policy = inputs.policy()?;
     // The policy's own `data` is what a model is judged on, and must not be trained on.
     if !inputs.names_data() {
         return Err(usage(
@@ -44,21 +42,17 @@ pub fn run(&Args { ref out, method, strength, segments, seed, ref inputs, ref ou
     if method == Method::Reweigh && strength.is_some() {
         return Err(usage("`--strength` is for `--method resample`", "drop it"));
     }
-    let paths = inputs.paths(Some(&policy));
     crate::explore::table_format(out)?;
-    files::refuse_inputs(out, &paths)?;
     output.refuse_formats_of_check()?;
-    output.refuse_clashes(&paths)?;
     let options =
         RepairOptions { method, strength: strength.unwrap_or(RepairOptions::default().strength), segments, seed };
-    let repair = inputs.reading.in_pool(|| {
-        let (source, progress) = (inputs.source(&policy)?, Progress::new());
-        let repair = policy.repair(
-            &source,
-            &options,
-            &Settings { progress: Some(&progress.callback()), ..Settings::default() },
-        )?;
-        repair.save(&source, out).map(|()| repair)
-    });
-    output.deliver(repair, |_| Verdict::None)
+    let repair = |policy: &Policy| {
+        files::refuse_inputs(out, &inputs.paths(Some(policy)))?;
+        inputs.reading.in_pool(|settings| {
+            let source = inputs.source(policy)?;
+            let repair = policy.repair(&source, &options, &settings)?;
+            repair.save(&source, out).map(|()| repair)
+        })
+    };
+    output.deliver(inputs, &[], repair, |_| Verdict::None)
 }

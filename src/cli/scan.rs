@@ -2,10 +2,9 @@
 
 use super::inputs::PolicyAndData;
 use super::output::Output;
-use super::progress::Progress;
 use crate::diagnostic::Error;
 use crate::explore::scan::ScanOptions;
-use crate::{Settings, Verdict};
+use crate::{Policy, Verdict};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,16 +24,9 @@ pub struct Args {
 }
 
 pub fn run(&Args { segments, cutoff, seed, ref inputs, ref output }: &Args) -> Result<u8, Error> {
-    let policy = inputs.policy()?;
     output.refuse_formats_of_check()?;
-    output.refuse_clashes(&inputs.paths(Some(&policy)))?;
-    let scan = inputs.reading.in_pool(|| {
-        let (source, progress) = (inputs.source(&policy)?, Progress::new());
-        policy.scan(
-            &source,
-            &ScanOptions { segments, cutoff, seed },
-            &Settings { progress: Some(&progress.callback()), ..Settings::default() },
-        )
-    });
-    output.deliver(scan, |_| Verdict::None)
+    let options = ScanOptions { segments, cutoff, seed };
+    let scan =
+        |policy: &Policy| inputs.reading.in_pool(|settings| policy.scan(&inputs.source(policy)?, &options, &settings));
+    output.deliver(inputs, &[], scan, |_| Verdict::None)
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::inputs::DEFAULT_POLICY;
 use crate::diagnostic::{Error, settle};
-use crate::report::inert;
+use crate::text::inert;
 use crate::{Policy, Verdict};
 
 #[derive(clap::Args)]

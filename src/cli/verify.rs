@@ -9,11 +9,13 @@ use super::inputs::usage;
 use crate::diagnostic::Error;
 use crate::evidence::{Evidence, Fingerprint};
 use crate::outcome::Outcome;
-use crate::report::inert;
 use crate::text::counted;
+use crate::text::inert;
 
 const MOST_SHOWN: usize = 30;
-const ALWAYS: &str = "verdict name level results excluded breakdowns groups comparisons metric per class group value interval limit rows dropped roles files waiver";
+/// Later versions may add fields, but a report of schema 1 has these wherever they apply.
+const REQUIRED_FIELDS: &str = "verdict name level because expressions confidence results excluded breakdowns groups \
+    comparisons comparator metric per class group value interval limit rows dropped roles positive files waiver";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -68,7 +70,9 @@ pub fn run(args: &Args) -> Result<u8, Error> {
         }
     }
     let fresh = serde_json::to_value(&outcome).map_err(|error| unusable(&error))?;
-    ["verdict", "data", "rules"].iter().for_each(|part| compare(part, &stored[part], &fresh[part], &mut differences));
+    ["verdict", "data", "rules"]
+        .iter()
+        .for_each(|part| compare(part, part, &stored[part], &fresh[part], &mut differences));
 
     let version = env!("CARGO_PKG_VERSION");
     let mut lines: Vec<String> = differences.iter().take(MOST_SHOWN).map(|line| format!("- {}", inert(line))).collect();
@@ -85,19 +89,21 @@ pub fn run(args: &Args) -> Result<u8, Error> {
 }
 
 /// Notes each value of the stored report that a new run does not give. Wording and places may change.
-fn compare(path: &str, then: &Value, now: &Value, differences: &mut Vec<String>) {
+/// `path` is for the reader, and `field` is the key that the values stand under.
+fn compare(path: &str, field: &str, then: &Value, now: &Value, differences: &mut Vec<String>) {
     const FREE: [&str; 8] = ["file", "line", "column", "reason", "notes", "meaning", "terms", "place"];
     match (then, now) {
         (Value::Object(fields), Value::Object(_)) => {
-            let is_compared = |key: &str| {
-                !(FREE.contains(&key) && !path.ends_with("group") && !path.ends_with("per")
-                    || key == "name" && path.contains("files"))
+            let is_compared = |key: &str| match field {
+                "group" | "per" => true,
+                "files" | "baseline_files" => key != "name",
+                _ => !FREE.contains(&key),
             };
-            // Later versions may add fields, but a report of schema 1 always has these.
-            let lacking = ALWAYS.split(' ').filter(|key| now.get(key).is_some() && !fields.contains_key(*key));
+
+            let lacking = REQUIRED_FIELDS.split(' ').filter(|key| now.get(key).is_some() && !fields.contains_key(*key));
             differences.extend(lacking.map(|key| format!("{path}: the report lacks `{key}`")));
             for (key, value) in fields.iter().filter(|(key, _)| is_compared(key)) {
-                compare(&format!("{path} {key}"), value, &now[key], differences);
+                compare(&format!("{path} {key}"), key, value, &now[key], differences);
             }
         }
         (Value::Array(old), Value::Array(new)) if old.len() == new.len() => {
@@ -107,6 +113,7 @@ fn compare(path: &str, then: &Value, now: &Value, differences: &mut Vec<String>)
                     .find(|label| label.is_string() || label.as_object().is_some_and(|group| !group.is_empty()));
                 compare(
                     &format!("{path} {}", label.map_or((place + 1).to_string(), Value::to_string)),
+                    field,
                     old,
                     new,
                     differences,
@@ -116,10 +123,7 @@ fn compare(path: &str, then: &Value, now: &Value, differences: &mut Vec<String>)
         (Value::Array(old), Value::Array(new)) => {
             differences.push(format!("{path}: the report has {}, and now there are {}", old.len(), new.len()))
         }
-        _ if then
-            .as_f64()
-            .zip(now.as_f64())
-            .is_some_and(|(a, b)| (a - b).abs() <= 1e-9 * a.abs().max(b.abs()) + 1e-15) => {}
+        _ if then.as_f64().zip(now.as_f64()).is_some_and(|(a, b)| crate::ops::is_same_result(a, b)) => {}
         _ if then != now => differences.push(format!("{path}: the report has {then}, and now it is {now}")),
         _ => {}
     }

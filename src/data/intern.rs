@@ -27,8 +27,10 @@ const MAX_RECENT: usize = 1024;
 #[derive(Default)]
 pub struct Interner {
     /// Short cells seen lately. Most cells are found here, with one comparison.
-    recent: Vec<(ShortCell, i32)>,
-    short: HashMap<ShortCell, i32>,
+    recent: Vec<(Tag, i32)>,
+    /// Whether those are tagged by their views.
+    has_views: bool,
+    short: HashMap<Tag, i32>,
     long: HashTable<(Range<usize>, i32)>,
     hasher: RandomState,
     /// The long cells as they are in the file, back to back.
@@ -53,7 +55,7 @@ impl Interner {
         }
         let slots = rows.next_power_of_two().min(MAX_RECENT);
         if self.recent.len() < slots {
-            self.recent = vec![(ShortCell::NONE, 0); slots];
+            self.recent = vec![(Tag::VACANT, 0); slots];
         }
     }
 
@@ -66,8 +68,8 @@ impl Interner {
         cells: impl ExactSizeIterator<Item = Range<usize>>,
         decode: impl Fn(usize, &'t [u8]) -> Result<Cow<'t, str>, Problem>,
     ) -> Result<(), Problem> {
-        let cells = cells.map(|cell| (ShortCell::within(text, cell.clone()), cell));
-        self.extend_with(keys, cells, |cell| &text[cell], decode)
+        let cells = cells.map(move |cell| (Tag::within(text, cell.clone()).unwrap_or(Tag::LONG), cell));
+        self.extend_with(keys, false, cells, |cell| &text[cell], decode)
     }
 
     /// `bytes` is called only for a cell that is new or long.
@@ -75,26 +77,28 @@ impl Interner {
     fn extend_with<'t, C>(
         &mut self,
         keys: &mut Vec<u32>,
-        cells: impl ExactSizeIterator<Item = (Option<ShortCell>, C)>,
+        are_views: bool,
+        mut cells: impl ExactSizeIterator<Item = (Tag, C)>,
         bytes: impl Fn(C) -> &'t [u8],
         decode: impl Fn(usize, &'t [u8]) -> Result<Cow<'t, str>, Problem>,
     ) -> Result<(), Problem> {
-        let (start, mut recent) = (keys.len(), std::mem::take(&mut self.recent));
-        keys.resize(start + cells.len(), 0);
-        let mask = recent.len().checked_sub(1).expect("an array has been started");
-        for (row, ((short, cell), key)) in cells.zip(&mut keys[start..]).enumerate() {
-            let Some(short) = short else {
-                *key = self.key_of(bytes(cell), &|cell| decode(row, cell))? as u32;
-                continue;
-            };
-            let slot = &mut recent[short.hash() & mask];
-            if slot.0 != short {
-                let known = self.short.get(&short).copied();
-                *slot = (short, known.map_or_else(|| self.key_of(bytes(cell), &|cell| decode(row, cell)), Ok)?);
-            }
-            *key = slot.1 as u32;
+        if std::mem::replace(&mut self.has_views, are_views) != are_views {
+            self.recent.fill((Tag::VACANT, 0));
         }
-        self.recent = recent;
+        let (start, mut row) = (keys.len(), 0);
+        keys.resize(start + cells.len(), 0);
+        while let Some((recalled, tag, cell)) = recall(&self.recent, &mut cells, &mut keys[start + row..]) {
+            row += recalled;
+            let short = if are_views { tag.unviewed() } else { Some(tag).filter(|tag| *tag != Tag::LONG) };
+            let known = short.and_then(|short| self.short.get(&short)).copied();
+            let key = known.map_or_else(|| self.key_of(bytes(cell), &|cell| decode(row, cell)), Ok)?;
+            if short.is_some() {
+                let slot = tag.slot(self.recent.len());
+                self.recent[slot] = (tag, key);
+            }
+            keys[start + row] = key as u32;
+            row += 1;
+        }
         Ok(())
     }
 
@@ -107,7 +111,7 @@ impl Interner {
         let Interner { short, long, hasher, written, values, published, .. } = self;
         let values = values.get_or_insert_with(|| StringBuilder::with_capacity(0, 0));
         let new = values.len() as i32;
-        let key = match ShortCell::within(cell, 0..cell.len()) {
+        let key = match Tag::within(cell, 0..cell.len()) {
             Some(cell) => *short.entry(cell).or_insert(new),
             None => {
                 let is_same = |(span, _): &(Range<usize>, i32)| written[span.clone()] == *cell;
@@ -158,8 +162,8 @@ impl Interner {
                     .nulls()
                     .map_or(texts.views().clone(), |nulls| texts.views().iter().zip(nulls).map(valid).collect());
                 let bytes = |row| if texts.is_valid(row) { texts.value(row).as_bytes() } else { &[] };
-                let cells = views.iter().map(|&view| ShortCell::of_view(view)).zip(0..views.len());
-                self.extend_with(&mut keys, cells, bytes, decode)
+                let cells = views.iter().map(|&view| Tag::new(view)).enumerate().map(|(row, tag)| (tag, row));
+                self.extend_with(&mut keys, true, cells, bytes, decode)
             }
         };
         interned.and_then(|()| dictionary(keys, array.nulls().cloned(), self.values())).expect("text is interned whole")
@@ -169,8 +173,8 @@ impl Interner {
 /// A dictionary array. The keys of nulls must be in range too, unless all are null.
 pub fn dictionary(keys: Vec<u32>, nulls: Option<NullBuffer>, values: ArrayRef) -> Result<ArrayRef, Problem> {
     let entries = i32::try_from(values.len())? as u32;
-    let are_all_null = nulls.as_ref().is_some_and(|nulls| nulls.null_count() == keys.len());
-    if !vector::all(&keys, |key| key < entries || are_all_null && key == 0) {
+    let are_all_null = nulls.as_ref().is_some_and(|nulls| nulls.null_count() == keys.len()) || keys.is_empty();
+    if vector::fold(&keys, 0, u32::max) >= entries && !are_all_null {
         return Err(Problem::corrupt("a cell refers to a value that its dictionary does not have"));
     }
     let keys = Int32Array::new(arrow_buffer::Buffer::from_vec(keys).into(), nulls);
@@ -178,22 +182,42 @@ pub fn dictionary(keys: Vec<u32>, nulls: Option<NullBuffer>, values: ArrayRef) -
     Ok(Arc::new(unsafe { DictionaryArray::new_unchecked(keys, values) }))
 }
 
-/// A cell of up to fifteen bytes, with its length as the sixteenth.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct ShortCell(u64, u64);
+/// Writes the keys of cells until one is not among the recent ones, and gives that with its place. A loop with nothing
+/// else in it keeps its values in registers, and runs nearly as fast as memory can be read.
+#[inline(never)]
+fn recall<C>(
+    recent: &[(Tag, i32)],
+    cells: &mut impl Iterator<Item = (Tag, C)>,
+    keys: &mut [u32],
+) -> Option<(usize, Tag, C)> {
+    assert!(!recent.is_empty(), "an array has been started");
+    for (place, key) in keys.iter_mut().enumerate() {
+        let (tag, cell) = cells.next()?;
+        match &recent[tag.slot(recent.len())] {
+            (own, known) if *own == tag => *key = *known as u32,
+            _ => return Some((place, tag, cell)),
+        }
+    }
+    None
+}
 
-impl ShortCell {
-    const NONE: ShortCell = ShortCell(0, u64::MAX);
+/// Sixteen bytes that stand for a short cell: an Arrow view, or up to fifteen bytes and then their number.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Tag(u64, u64);
+
+impl Tag {
+    const VACANT: Tag = Tag(u64::MAX, u64::MAX);
+    const LONG: Tag = Tag(0, u64::MAX);
 
     #[inline]
-    fn new(bytes: u128, length: usize) -> Self {
-        ShortCell(bytes as u64, (bytes >> 64) as u64 | (length as u64) << 56)
+    fn new(bits: u128) -> Self {
+        Tag(bits as u64, (bits >> 64) as u64)
     }
 
     /// Reading past the cell and masking takes no branch on its length.
     #[inline]
     fn within(text: &[u8], cell: Range<usize>) -> Option<Self> {
-        const MASKS: [u128; 16] = {
+        static MASKS: [u128; 16] = {
             let (mut masks, mut length) = ([0; 16], 0);
             while length < 16 {
                 masks[length] = (1 << (8 * length)) - 1;
@@ -201,23 +225,25 @@ impl ShortCell {
             }
             masks
         };
+        #[cold]
+        fn padded(rest: &[u8]) -> [u8; 16] {
+            std::array::from_fn(|place| rest.get(place).copied().unwrap_or(0))
+        }
         let (mask, rest) = (MASKS.get(cell.len())?, &text[cell.start..]);
-        let bytes = rest.first_chunk().copied().unwrap_or_else(|| {
-            let mut padded = [0; 16];
-            padded[..rest.len()].copy_from_slice(rest);
-            padded
-        });
-        Some(ShortCell::new(u128::from_le_bytes(bytes) & mask, cell.len()))
+        let bytes = rest.first_chunk().copied().unwrap_or_else(|| padded(rest));
+        Some(Tag::new(u128::from_le_bytes(bytes) & mask | (cell.len() as u128) << 120))
     }
 
-    /// A view is a length, then text of up to twelve bytes or else where to find it.
+    /// The same cell in the other form. A view is a length, then text of up to twelve bytes or else where to find it.
     #[inline]
-    fn of_view(view: u128) -> Option<Self> {
-        (view as u32 <= 12).then(|| ShortCell::new(view >> 32, view as u32 as usize))
+    fn unviewed(self) -> Option<Self> {
+        let length = self.0 & u64::from(u32::MAX);
+        (length <= 12).then_some(Tag(self.0 >> 32 | self.1 << 32, self.1 >> 32 | length << 56))
     }
 
+    /// Its place among so many slots, which are a power of two.
     #[inline]
-    fn hash(self) -> usize {
-        ((self.0 ^ self.1.rotate_left(29)).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 54) as usize
+    fn slot(self, slots: usize) -> usize {
+        ((self.0 ^ self.1.rotate_left(29)).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 54) as usize & (slots - 1)
     }
 }

@@ -7,7 +7,7 @@ use arrow_array::RecordBatch;
 use super::error::excerpt;
 use super::limits::Sizes;
 use super::{ColumnRequest, DataError, schedule};
-use crate::text::find_header;
+use crate::text::HeaderIndex;
 
 pub fn fold<S: Send>(
     batches: &[RecordBatch],
@@ -17,8 +17,9 @@ pub fn fold<S: Send>(
     mut merge: impl FnMut(S) + Send,
 ) -> Result<(), DataError> {
     let Some(headers) = batches.first().map(|batch| super::headers_of(batch.schema_ref())) else { return Ok(()) };
+    let headers = HeaderIndex::new(&headers);
     let place = |(index, wanted): (usize, &ColumnRequest)| {
-        find_header(&wanted.name, &headers).map_err(|_| DataError {
+        headers.find(&wanted.name).map_err(|_| DataError {
             code: "column-absent",
             message: format!("the table does not have the column `{}` exactly once", excerpt(&wanted.name, 80)),
             help: None,

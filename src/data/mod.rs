@@ -21,6 +21,7 @@ mod parts;
 mod schedule;
 mod selection;
 mod stream;
+mod survey;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -42,8 +43,10 @@ pub use error::DataError;
 pub(crate) use intern::Interner;
 use limits::Sizes;
 use selection::{OpenFile, Selection};
+pub(crate) use survey::typed_columns;
 pub(crate) use write::{TableFormat, TableWriter, converted};
 
+pub use crate::plan::{ColumnRequest, Usage};
 use crate::text::{find_header, fold};
 
 /// Somewhere to read data from.
@@ -64,34 +67,6 @@ pub struct ReadOptions {
     pub sheet: Option<String>,
     /// The column names of text tables and workbooks that have no header.
     pub columns: Option<Vec<String>>,
-}
-
-/// How a column is used, which decides how cells written as text arrive.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Usage {
-    /// Cells as written, but for a number's decimal mark.
-    Label,
-    /// Cells exactly as written, even a number with a decimal comma.
-    Verbatim,
-    /// Only ever read as a number.
-    Number,
-    /// A feature: numbers if every cell is a plain number, else as written.
-    Any,
-}
-
-impl Usage {
-    fn takes_numbers(self) -> bool {
-        matches!(self, Usage::Number | Usage::Any)
-    }
-}
-
-/// A column to read.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct ColumnRequest {
-    /// One of [`Source::headers`].
-    pub name: String,
-    /// How the policy uses it.
-    pub usage: Usage,
 }
 
 /// One file of a [`Source`].
@@ -165,12 +140,13 @@ impl Source {
     }
 
     /// Every column that can be read, with a saved row index too.
-    pub(crate) fn stored_headers(&self) -> Vec<String> {
-        if self.batches.is_some() {
+    pub(crate) fn stored_headers(&self) -> Result<Vec<String>, DataError> {
+        self.opened.iter().zip(&self.files).try_for_each(|(opened, file)| opened.refuse_unlisted(file))?;
+        Ok(if self.batches.is_some() {
             self.headers.clone()
         } else {
             union_of_headers(&self.opened, OpenFile::stored_headers)
-        }
+        })
     }
 
     /// What the first file says of its table as a whole, such as which column is pandas' index.
@@ -207,7 +183,7 @@ impl Source {
     ) -> Result<Vec<u64>, E> {
         let (mut result, failed) = (Ok(()), AtomicBool::new(false));
         let keep = |batches: &mut Vec<RecordBatch>, batch: &RecordBatch| {
-            batches.push(batch.clone());
+            batches.push(if self.batches.is_some() { batch.clone() } else { parquet::with_plain_numbers(batch) });
             if failed.load(Ordering::Relaxed) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         };
         let rows = self.fold(request, &|_| {}, Vec::new, keep, |batches| {

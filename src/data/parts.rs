@@ -62,7 +62,7 @@ pub fn split<'a>(selections: &'a [Selection], sizes: Sizes) -> impl Iterator<Ite
     let mut pieces = selections.iter().enumerate().flat_map(move |(file, selection)| {
         let bytes = selection.file.bytes;
         let share = bytes as f64 / sizes.part_bytes as f64;
-        let pieces: Box<dyn Iterator<Item = Piece> + Send> = if share <= SMALL_FILE_SHARE {
+        let pieces: Box<dyn Iterator<Item = Piece> + Send> = if share <= SMALL_FILE_SHARE && selections.len() > 1 {
             let read = move |emit: &mut Emit| pieces_of(selection, sizes).try_for_each(|piece| (piece.read)(emit));
             Box::new(iter::once(Piece { bytes, share, read: Box::new(read) }))
         } else {

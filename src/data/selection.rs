@@ -11,7 +11,7 @@ use percent_encoding::percent_decode_str;
 use super::error::{Problem, excerpt, list};
 use super::table::{Column, Table};
 use super::{ColumnRequest, DataError, DataFile, ReadOptions, format, guard};
-use crate::text::{HeaderMiss, find_header};
+use crate::text::{HeaderIndex, HeaderMiss, find_header};
 
 /// A file's own columns, and those that its folders give.
 pub struct OpenFile {
@@ -35,6 +35,10 @@ impl OpenFile {
     pub fn headers(&self) -> impl Iterator<Item = &str> {
         let is_named = |header: &&str| !header.trim().is_empty() && !header.starts_with("__index_level_");
         self.stored_headers().filter(is_named)
+    }
+
+    pub fn refuse_unlisted(&self, file: &DataFile) -> Result<(), DataError> {
+        self.table.refuse_unlisted(&file.path).map_err(|problem| problem.in_file(file))
     }
 
     pub fn metadata(&self) -> HashMap<String, String> {
@@ -74,8 +78,8 @@ pub struct Selection<'a> {
 
 impl<'a> Selection<'a> {
     pub fn new(file: &'a DataFile, opened: &'a OpenFile, request: &'a [ColumnRequest]) -> Result<Self, DataError> {
-        let mut columns = Vec::new();
-        let mut locate = |wanted: &ColumnRequest| match find_header(&wanted.name, opened.table.headers()) {
+        let (mut columns, headers) = (Vec::new(), HeaderIndex::new(opened.table.headers()));
+        let mut locate = |wanted: &ColumnRequest| match headers.find(&wanted.name) {
             Ok(index) => {
                 columns.push(Column { index, usage: wanted.usage });
                 Ok(Origin::File(columns.len() - 1))

@@ -18,6 +18,11 @@ pub trait Table: Send + Sync {
         HashMap::new()
     }
 
+    /// Fails if the file has a column beyond its headers, which a copy of it would lose.
+    fn refuse_unlisted(&self, _path: &Path) -> Result<(), Problem> {
+        Ok(())
+    }
+
     /// Cuts the file into pieces, in order, that can be read in parallel.
     fn pieces<'a>(&'a self, scan: Scan<'a>) -> Result<Pieces<'a>, Problem>;
 }

@@ -1,5 +1,6 @@
 //! Segments of similar rows, by k-means under the distance that individual fairness uses.
 
+use rand::distr::weighted::WeightedIndex;
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 use rayon::prelude::*;
@@ -118,21 +119,11 @@ impl<'a> Space<'a> {
     fn seeds(&self, count: usize, sample: &[usize], rng: &mut Xoshiro256PlusPlus) -> Vec<usize> {
         let (mut seeds, mut distances) = (Vec::new(), vec![1.0; sample.len()]);
         while seeds.len() < count {
-            let chances = || {
-                distances
-                    .iter()
-                    .zip(sample)
-                    .map(|(distance, &row)| if *distance > 1e-9 { distance * self.frequencies[row] } else { 0.0 })
+            let chance = |(distance, &row): (&f64, &usize)| {
+                if *distance > 1e-9 { distance * self.frequencies[row] } else { 0.0 }
             };
-            let mut left = rng.random::<f64>() * chances().sum::<f64>();
-            let Some(place) = chances().position(|chance| {
-                chance > 0.0 && {
-                    left -= chance;
-                    left <= 0.0
-                }
-            }) else {
-                break;
-            };
+            let Ok(chances) = WeightedIndex::new(distances.iter().zip(sample).map(chance)) else { break };
+            let place = rng.sample(chances);
             let nearest = self.nearest(&self.centres(1, [(sample[place], 0)].into_iter()), sample);
             distances
                 .iter_mut()

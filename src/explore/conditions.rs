@@ -60,10 +60,8 @@ fn edges(values: &[f64]) -> Vec<f64> {
         edges.into_iter().filter_map(|edge| format!("{edge:.digits$e}").parse().ok()).collect::<Vec<f64>>()
     };
     let mut edges = if distinct.len() <= MOST_BINS {
-        rounded(
-            distinct.split_off(1.min(distinct.len())),
-            if distinct.iter().all(|&x| f64::from(x as f32) == x && x.abs() < 1e6) { 6 } else { 15 },
-        )
+        let digits = if distinct.iter().all(|&x| f64::from(x as f32) == x && x.abs() < 1e6) { 6 } else { 15 };
+        rounded(distinct.split_off(1.min(distinct.len())), digits)
     } else {
         // Quantiles of the distinct values reach into a long tail behind one very common value.
         let quantiles = |values: &[f64], count: usize| {

@@ -30,18 +30,23 @@ pub struct Gap {
 /// The gaps of all rules, and that of the truth between some groups if it is given.
 pub fn plan(graph: &mut Graph, truth: Option<(RowId, &[(RowId, String)])>) -> Vec<PlannedGap> {
     let (rules, mut gaps) = (std::mem::take(&mut graph.rules), IndexMap::new());
-    let mut add =
-        |graph: &mut Graph, metric: &str, by: Vec<(RowId, String)>, [above, below]: [RowId; 2], span: &Span| {
-            let name =
-                format!("{metric}(by {})", by.iter().map(|(_, name)| name.as_str()).collect::<Vec<_>>().join(", "));
-            let by: Vec<_> =
-                by.into_iter().map(|(column, name)| (graph.rows.add(Row::ToLabel(column), span), name)).collect();
-            gaps.entry(name.clone()).or_insert(PlannedGap { name, by, above, below });
-        };
+    let mut add = |graph: &mut Graph,
+                   (metric, clauses): (&str, &str),
+                   by: Vec<(RowId, String)>,
+                   [above, below]: [RowId; 2],
+                   span: &Span| {
+        let name = format!(
+            "{metric}(by {}{clauses})",
+            by.iter().map(|(_, name)| name.as_str()).collect::<Vec<_>>().join(", ")
+        );
+        let by: Vec<_> =
+            by.into_iter().map(|(column, name)| (graph.rows.add(Row::ToLabel(column), span), name)).collect();
+        gaps.entry((by.clone(), above, below)).or_insert(PlannedGap { name, by, above, below });
+    };
     for (rule, (class, value)) in
         rules.iter().flat_map(|rule| rule.items.iter().flat_map(|item| &item.values).map(move |value| (rule, value)))
     {
-        for id in graph.nodes.reach_through([value.node], |id| graph.nodes[id].operands()) {
+        for id in graph.nodes.operands(value.node) {
             let (Node::Metric { name: Some(metric), value, .. }, by) =
                 (graph.nodes[id].clone(), graph.nodes.by(id).clone())
             else {
@@ -54,9 +59,10 @@ pub fn plan(graph: &mut Graph, truth: Option<(RowId, &[(RowId, String)])>) -> Ve
                 .filter(|_| is_innermost && !by.is_empty())
             {
                 let metric = class.as_ref().map_or(metric.to_string(), |class| format!("{metric} of class {class} "));
+                let clauses = clauses(graph, rule, id);
                 add(
                     graph,
-                    &metric,
+                    (&metric, &clauses),
                     by.iter().map(|column| (*column, rule.names[column].to_string())).collect(),
                     [above, below],
                     &rule.span,
@@ -68,10 +74,23 @@ pub fn plan(graph: &mut Graph, truth: Option<(RowId, &[(RowId, String)])>) -> Ve
     {
         let span = &rules[0].span;
         let fraction = [Row::ToNumber(truth), Row::Number(Real(1.0))].map(|row| graph.rows.add(row, span));
-        add(graph, "base_rate", vec![column.clone()], fraction, span);
+        add(graph, ("base_rate", ""), vec![column.clone()], fraction, span);
     }
     graph.rules = rules;
-    gaps.into_values().collect()
+    // A rule may already measure the truth, in other terms.
+    let mut seen = std::collections::HashSet::new();
+    gaps.into_values().filter(|gap| !gap.name.starts_with("base_rate(") || seen.insert(gap.name.clone())).collect()
+}
+
+/// The `where` clauses under which a rule measures a node.
+fn clauses(graph: &Graph, rule: &Rule, id: NodeId) -> String {
+    let leaves: Vec<&Leaf> = graph.nodes.leaves(graph.nodes.operands(id)).map(|(_, leaf)| leaf).collect();
+    let shared = leaves
+        .iter()
+        .take(1)
+        .flat_map(|first| &first.filters)
+        .filter(|filter| leaves.iter().all(|leaf| leaf.filters.contains(filter)));
+    shared.chain(&rule.filters).map(|&filter| format!(", where {}", graph.describe(filter))).collect()
 }
 
 /// What each row adds to a node, if the node is a sum over rows. It is missing on a row that a filter cannot judge.

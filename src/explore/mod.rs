@@ -15,7 +15,7 @@ use crate::check::node::Dataset;
 use crate::check::row::{Row, RowId};
 use crate::data::Source;
 use crate::diagnostic::{Diagnostic, Error};
-use crate::engine::{Accumulator, Series, Settings};
+use crate::engine::{Accumulator, Series, Settings, evaluate_on};
 use crate::plan::{Kept, Plan};
 use crate::{Policy, text};
 use gaps::Gap;
@@ -48,6 +48,8 @@ struct Grouping {
     /// The same for all groups.
     all: Vec<u32>,
     labels: Vec<String>,
+    /// For each group, whether none of its labels is missing.
+    is_known: Vec<bool>,
 }
 
 /// The rows that the policy keeps, column by column.
@@ -56,6 +58,8 @@ struct Study {
     positions: Vec<f64>,
     frequencies: Vec<f64>,
     weights: Vec<f64>,
+    /// The place and weight of each row that the policy does not keep, if rows have weights.
+    weights_left_out: Vec<(u64, f64)>,
     features: Vec<Feature>,
     /// Each protected column alone.
     protected: Vec<Grouping>,
@@ -113,6 +117,10 @@ impl Gathered {
             names: columns.iter().map(|(_, name)| name.clone()).collect(),
             of_row: all.iter().map(|&group| ((group as usize) < MOST_GROUPS).then_some(group as u8)).collect(),
             labels: order.iter().map(label).collect(),
+            is_known: order
+                .iter()
+                .map(|&group| columns_of().zip(keys[group]).all(|((_, labels), &code)| labels[code as usize].is_some()))
+                .collect(),
             all,
         }
     }
@@ -159,7 +167,18 @@ impl Study {
         let positions = gathered.numbers(Kept::Position);
         let or_ones =
             |id: Option<RowId>| id.map_or(vec![1.0; positions.len()], |id| gathered.numbers(Kept::Number(id)));
+        let mut weights_left_out = Vec::new();
+        if let Some(weight) = exploration.weight.filter(|_| graph.filter.or(graph.frequency).is_some()) {
+            let (mut kept, mut places) = (positions.iter().peekable(), 0..);
+            source.each_requested(&plan.request(&scan), |batch| {
+                let weights = evaluate_on(graph, &batch, &[weight])?[0].numbers();
+                let rows = weights.iter().zip(&mut places).map(|(&weight, place)| (place, weight));
+                weights_left_out.extend(rows.filter(|&(place, _)| kept.next_if(|&&own| own as u64 == place).is_none()));
+                Ok::<(), Error>(())
+            })?;
+        }
         let mut study = Study {
+            weights_left_out,
             frequencies: or_ones(graph.frequency),
             weights: or_ones(exploration.weight),
             features: Vec::new(),

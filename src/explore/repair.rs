@@ -135,7 +135,7 @@ impl Policy {
                 .help("declare `truth COLUMN;` and `positive LABEL;`, and check that the data has that column")
                 .into());
         };
-        if study.intersection.labels.len() < 2 {
+        if study.intersection.is_known.iter().filter(|is_known| **is_known).count() < 2 {
             return Err(
                 Diagnostic::error("no-rows", "the data holds only one group, so there is nothing to even out").into()
             );
@@ -220,6 +220,7 @@ impl Repair {
         }
         let weight = |row: usize| study.weights[row] * factors[group_of[row] as usize][usize::from(!favored[row])];
         self.factors = (0..study.rows()).map(|row| (study.positions[row] as u64, weight(row))).collect();
+        self.factors.extend(&study.weights_left_out);
     }
 
     /// A model that is not told the group learns a segment's overall rate, so evening the groups out towards that
@@ -235,7 +236,9 @@ impl Repair {
         }));
         let (group_of, clusters) = (&study.intersection.all, cluster(study, &features, options.segments, options.seed));
         let groups = study.outcomes(favored, |row| group_of[row] as usize);
-        let large = groups.iter().filter(|(_, own)| own.total() >= SMALLEST_REFERENCE * groups[&0].total());
+        let known = groups.iter().filter(|(group, _)| study.intersection.is_known[**group]);
+        let largest = known.clone().map(|(_, own)| own.total()).fold(0.0, f64::max);
+        let large = known.filter(|(_, own)| own.total() >= SMALLEST_REFERENCE * largest);
         let reference = large.max_by(|a, b| a.1.rate().total_cmp(&b.1.rate())).map_or(0, |(group, _)| *group);
         self.reference = Some(study.intersection.labels[reference].clone());
 

@@ -172,10 +172,11 @@ impl<'a> Half<'a> {
             let shared = |other: &Candidate| {
                 rows.iter().filter(|&&row| holds(self.features, &other.tests, row as usize)).count()
             };
-            if chosen.len() < MOST_CANDIDATES
-                && chosen.iter().all(|(other, size)| 2 * shared(other) < rows.len().min(*size))
-            {
+            if chosen.iter().all(|(other, size)| 2 * shared(other) < rows.len().min(*size)) {
                 chosen.push((candidate, rows.len()));
+            }
+            if chosen.len() == MOST_CANDIDATES {
+                break;
             }
         }
         chosen.into_iter().map(|(candidate, _)| candidate).collect()

@@ -74,6 +74,7 @@ fn replaced(batch: &RecordBatch, columns: &[(&String, ArrayRef)]) -> Result<Reco
 /// Counts all rows of a source, with what the model says of each flip.
 pub fn read_with_flips(accumulator: &mut Accumulator, source: &Source, model: &dyn Model) -> Result<(), Error> {
     let (graph, headers) = (&accumulator.plan.graph, source.headers());
+    let request = accumulator.plan.request(accumulator.scan);
     let mut subjects: BTreeMap<RowId, Subject> = BTreeMap::new();
     for id in accumulator.plan.flips() {
         let Row::Flip(flip, labels_of, value) = graph.rows[id] else { continue };
@@ -121,7 +122,7 @@ pub fn read_with_flips(accumulator: &mut Accumulator, source: &Source, model: &d
         answers.push(Answers { wanted, batches: batches.into_iter().filter(|batch| batch.num_rows() > 0).collect() });
     }
 
-    let rows = source.each_batch(headers, Usage::Label, |batch| {
+    let rows = source.each_requested(&request, |batch| {
         let mut given = Vec::new();
         for (subject, answers) in subjects.values().zip(&mut answers) {
             given.extend(compare(graph, &batch, subject, answers, &mut known_labels)?);

@@ -18,6 +18,7 @@ mod tally;
 mod tests;
 mod totals;
 mod tree;
+mod votes;
 mod walk;
 
 use lipschitz::Lipschitz;
@@ -25,6 +26,8 @@ use neighbourhood::Neighbourhoods;
 use search::Method;
 use space::Space;
 use tree::Tree;
+pub use votes::NO_VOTE;
+use votes::Votes;
 
 /// One population. Every vector has `rows` entries.
 #[derive(Clone, Debug, Default)]
@@ -52,6 +55,9 @@ pub enum Query<'a> {
     Lipschitz { constant: f64, scores: &'a [f64] },
     /// The number of rows that count one copy of this row as a neighbour, divided by `k`. Its mean is 1.
     Reach { k: usize, include_self: bool },
+    /// For a row with [`NO_VOTE`], the chance that most of the `k` nearest other ballots are 1. For a voter, the number
+    /// of such rows that count one copy of it, divided by `k`.
+    Vote { k: usize, ballots: &'a [u32] },
 }
 
 /// A population, prepared for searching.
@@ -101,7 +107,10 @@ impl Index {
     ) -> Vec<Option<Vec<f64>>> {
         let neighbourhoods = Neighbourhoods::new(&self.space, queries);
         let conditions: Vec<_> = queries.iter().map(|query| Lipschitz::new(&self.space, query)).collect();
-        let searches = conditions.iter().flatten().count() + usize::from(neighbourhoods.is_needed());
+        let votes: Vec<_> = queries.iter().map(|query| Votes::new(&self.space, query)).collect();
+        let searches = conditions.iter().flatten().count()
+            + votes.iter().flatten().count()
+            + usize::from(neighbourhoods.is_needed());
         if searches == 0 {
             progress(1.0);
         }
@@ -111,7 +120,11 @@ impl Index {
             search::run(self, &neighbourhoods, method, &progress);
         }
         let mut scores = neighbourhoods.into_scores();
-        for (scores, condition) in scores.iter_mut().zip(conditions) {
+        for ((scores, condition), votes) in scores.iter_mut().zip(conditions).zip(votes) {
+            if let Some(votes) = votes {
+                search::run(self, &votes, method, &progress);
+                *scores = Some(votes.into_scores());
+            }
             if let Some(condition) = condition {
                 search::run(self, &condition, method, &progress);
                 *scores = Some(condition.into_scores());

@@ -73,12 +73,7 @@ impl Job for Neighbourhoods<'_> {
     fn summarise(&self, _sites: impl Iterator<Item = usize>) {}
 
     fn start(&self, closest: &mut Closest, _site: usize) {
-        // With categories alone, all the sites that match in none are equally far. They are not searched for: if
-        // they are needed, they are whatever is left.
-        let metric = &self.space.metric;
-        let limit =
-            if metric.weights.is_empty() { metric.all_mismatched() - metric.mismatch / 2.0 } else { f64::INFINITY };
-        closest.restart(self.wanted, limit);
+        closest.restart(self.wanted, self.space.metric.search_limit());
     }
 
     #[inline]

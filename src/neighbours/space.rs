@@ -49,6 +49,12 @@ impl Metric {
         self.labels.len() as f64 * self.mismatch
     }
 
+    /// How far to search for neighbours. With categories alone, all the sites that match in none are equally far. They
+    /// are not searched for: if they are needed, they are whatever is left.
+    pub fn search_limit(&self) -> f64 {
+        if self.weights.is_empty() { self.all_mismatched() - self.mismatch / 2.0 } else { f64::INFINITY }
+    }
+
     /// A point's numbers and its category codes.
     #[inline(always)]
     pub fn split<'a, T>(&self, point: &'a [T]) -> (&'a [T], &'a [T]) {

@@ -3,23 +3,6 @@
 use indexmap::IndexSet;
 
 use super::{Kept, Plan, Quantity, TablePlan};
-use crate::check::Graph;
-use crate::check::row::{Row, RowId};
-use crate::syntax::one_line;
-
-impl Graph {
-    /// The column that an expression is, or else its text.
-    pub fn describe(&self, id: RowId) -> String {
-        let id = self.rows.unmarked(id);
-        match self.rows[id] {
-            Row::Column(column) => self.columns[column].name.clone(),
-            Row::ToNumber(x) | Row::ToFlag(x) | Row::ToLabel(x) | Row::Within(_, x) => self.describe(x),
-            Row::Is(x, ref label) => format!("{} == {:?}", self.describe(x), label.text),
-            Row::Present(x) => format!("{} is present", self.describe(x)),
-            _ => one_line(self.rows.origin(id).text()),
-        }
-    }
-}
 
 impl Plan {
     /// Each rule in plain words, then the columns that are read and the tables that are counted. One entry is a line.

@@ -2,6 +2,7 @@
 
 mod census;
 mod describe;
+mod request;
 mod tables;
 
 use std::collections::{BTreeSet, HashMap};
@@ -10,9 +11,9 @@ use crate::check::Graph;
 use crate::check::arena::Shared;
 use crate::check::node::{Dataset, NodeId, Space};
 use crate::check::row::{Kind, Row, RowId};
-use crate::data::{ColumnRequest, Usage};
 use crate::diagnostic::Diagnostic;
 pub use census::{CensusPlan, Purpose};
+pub use request::{ColumnRequest, Usage};
 pub use tables::{Kept, LeafPlan, Quantity, TablePlan, Uniform};
 
 pub const DATASETS: [Dataset; 2] = [Dataset::Current, Dataset::Baseline];

@@ -194,6 +194,7 @@ fn provide(table: &mut TablePlan, graph: &Graph, leaf: &Leaf, plan: &LeafPlan, s
         Measure::Relative(
             Relative::RocAuc { score, .. }
             | Relative::AveragePrecision { score, .. }
+            | Relative::BiasScore { score, .. }
             | Relative::ScoringRate { score, .. },
         ) => Some(*score),
     };

@@ -5,10 +5,11 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::document::diagnostic_line;
-use super::{inert, wording};
+use super::wording;
 use crate::diagnostic::{Severity, Span};
 use crate::outcome::{Outcome, RuleOutcome, Verdict};
 use crate::syntax::ast::Level;
+use crate::text::inert;
 
 const MOST_DETAILS: usize = 10;
 const IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');

@@ -6,8 +6,9 @@ use serde::Serialize;
 
 use super::document::{Figure, diagnostic_line};
 use super::terminal::{heading, remark, table};
-use super::{Format, HTML_LINES, MARKDOWN_LINES, diagnostics, inert, pages};
+use super::{Format, HTML_LINES, MARKDOWN_LINES, diagnostics, pages};
 use crate::diagnostic::Diagnostic;
+use crate::text::inert;
 
 #[derive(Serialize)]
 pub struct Article {

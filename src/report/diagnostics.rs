@@ -5,9 +5,9 @@ use miette::{
     SourceCode, SourceSpan, SpanContents,
 };
 
-use super::{inert, is_unsafe};
 use crate::diagnostic::{Diagnostic, Severity, Span};
 use crate::text;
+use crate::text::{inert, is_unsafe};
 
 const MOST_SHOWN: usize = 50;
 /// Policy text with a longer line, or more lines, is named rather than drawn.

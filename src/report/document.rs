@@ -4,11 +4,11 @@ use serde::Serialize;
 
 use super::plots::{self, HeatMap};
 use super::tables::{self, Table};
-use super::{inert, wording};
+use super::wording;
 use crate::diagnostic::Diagnostic;
 use crate::evidence::Evidence;
 use crate::outcome::{Definition, Outcome, RuleOutcome, RuleResult, Term, Verdict};
-use crate::syntax::one_line;
+use crate::text::inert;
 use crate::text::{counted, thousands};
 
 /// How many strata have their groups drawn, failing ones first.
@@ -38,7 +38,7 @@ struct Section<'a> {
     name: &'a str,
     is_named: bool,
     summary: String,
-    source: String,
+
     meaning: &'a str,
     because: Option<&'a str>,
     terms: &'a [Term],
@@ -165,7 +165,7 @@ fn section(rule: &RuleOutcome, most: usize) -> Section<'_> {
         name: &rule.name,
         is_named: rule.is_named,
         summary: wording::summary(rule),
-        source: rule.span.as_ref().map_or(String::new(), |span| one_line(span.text())),
+
         meaning: &rule.meaning,
         because: rule.because.as_deref(),
         terms: &rule.terms,

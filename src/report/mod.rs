@@ -86,16 +86,3 @@ fn json(value: &impl serde::Serialize, out: &mut dyn Write) -> io::Result<()> {
     serde_json::to_writer_pretty(&mut out, value)?;
     writeln!(out).and_then(|()| out.flush())
 }
-
-/// Whether a character could move the cursor, end a line or turn the text around.
-fn is_unsafe(character: char) -> bool {
-    character.is_control()
-        || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
-}
-
-/// Text from a policy or from data, with such characters spelt out, and with no command for a CI runner's log.
-pub(crate) fn inert(text: &str) -> String {
-    let mut safe = String::from(if text.trim_start().starts_with("::") { "\\" } else { "" });
-    text.chars().for_each(|c| if is_unsafe(c) { safe.extend(c.escape_default()) } else { safe.push(c) });
-    safe.replace("##[", "##\\[")
-}

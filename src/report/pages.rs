@@ -7,7 +7,7 @@ use minijinja::value::Serde;
 use minijinja::{Environment, Value};
 use serde::Serialize;
 
-use super::inert;
+use crate::text::inert;
 
 const TEMPLATES: [(&str, &str); 9] = [
     ("article.html", include_str!("templates/article.html")),

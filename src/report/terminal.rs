@@ -4,8 +4,9 @@ use anstyle::{AnsiColor, Style};
 use unicode_width::UnicodeWidthStr;
 
 use super::tables::{self, Table};
-use super::{diagnostics, inert, numbers, wording};
+use super::{diagnostics, numbers, wording};
 use crate::outcome::{Outcome, RuleOutcome, RuleResult, Verdict};
+use crate::text::inert;
 use crate::text::{counted, thousands};
 
 const INDENT: &str = "      ";

@@ -2,10 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use indexmap::IndexSet;
+
 use super::Starter;
+use crate::check::columns::{has_conventional_name, missing_column};
 use crate::diagnostic::Diagnostic;
 use crate::engine::Profile;
-use crate::syntax::{as_name, quoted};
+use crate::syntax::{self, quoted};
 use crate::{Defaults, Role, text};
 
 /// Words in the names of protected columns. The first three are the names that templates use.
@@ -29,8 +32,18 @@ pub struct Known<'a> {
     pub is_regression: bool,
 }
 
+/// A column as the starter must write it, which defines `tolerance` itself.
+pub fn as_name(column: &str) -> String {
+    if column == "tolerance" { format!("`{column}`") } else { syntax::as_name(column) }
+}
+
 fn has_word(profile: &Profile, words: &[&str]) -> bool {
     text::fold(&profile.name).split(|c: char| !c.is_alphanumeric()).any(|word| words.contains(&word))
+}
+
+/// A name with a backtick or a line break cannot be written in a policy.
+fn is_usable(profile: &Profile) -> bool {
+    !profile.is_unusable && !profile.name.contains(['`', '\n', '\r'])
 }
 
 fn has_few_labels(profile: &Profile) -> bool {
@@ -51,24 +64,18 @@ impl<'a> Known<'a> {
         let (mut roles, headers): (BTreeMap<Role, &Profile>, Vec<String>) =
             (BTreeMap::new(), profiles.iter().map(|p| p.name.clone()).collect());
         for (role, column) in &given.roles {
-            let unknown = |_| {
-                let help = text::suggestion(column, headers.iter().map(String::as_str));
-                Diagnostic::error("unknown-column", format!("the data has no column `{column}`")).maybe_help(help)
-            };
-            roles.insert(*role, &profiles[text::find_header(column, &headers).map_err(unknown)?]);
+            let found = text::find_header(column, &headers)
+                .map_err(|miss| missing_column(column, miss, &headers, std::iter::empty()))?;
+            roles.insert(*role, &profiles[found]);
         }
-        // A name with a backtick or a line break cannot be written in a policy.
-        let usable =
-            || profiles.iter().filter(|profile| !profile.is_unusable && !profile.name.contains(['`', '\n', '\r']));
         let free = |roles: &BTreeMap<Role, &Profile>| {
-            usable().filter(|profile| roles.values().all(|taken| taken.name != profile.name)).collect::<Vec<_>>()
+            profiles
+                .iter()
+                .filter(|profile| is_usable(profile) && roles.values().all(|taken| taken.name != profile.name))
+                .collect::<Vec<_>>()
         };
         for role in Role::ALL {
-            let named = only(
-                free(&roles)
-                    .into_iter()
-                    .filter(|profile| role.conventional_names().contains(&text::fold(&profile.name).as_str())),
-            );
+            let named = only(free(&roles).into_iter().filter(|profile| has_conventional_name(&profile.name, role)));
             roles.extend(named.filter(|_| !roles.contains_key(&role)).map(|profile| (role, profile)));
         }
         // A prediction of fractions beside a truth of labels is a score that has no threshold yet.
@@ -120,13 +127,13 @@ impl<'a> Known<'a> {
     }
 
     fn candidates(&self) -> impl Iterator<Item = &'a Profile> {
-        self.profiles
-            .iter()
-            .filter(|profile| has_few_labels(profile) && self.roles.values().all(|taken| taken.name != profile.name))
+        self.profiles.iter().filter(|profile| {
+            is_usable(profile) && has_few_labels(profile) && self.roles.values().all(|taken| taken.name != profile.name)
+        })
     }
 
     /// The columns to compare groups by: the protected ones, else the first that could be.
-    pub fn groups(&self) -> Vec<String> {
+    pub fn groups(&self) -> IndexSet<String> {
         let mut groups: Vec<&Profile> = self
             .protected
             .iter()

@@ -2,12 +2,14 @@
 
 mod columns;
 
+use std::collections::HashSet;
+
 use crate::data::Source;
 use crate::diagnostic::Error;
 use crate::engine::profile;
-use crate::syntax::{as_name, quoted};
+use crate::syntax::quoted;
 use crate::{Defaults, Policy, Role};
-use columns::Known;
+use columns::{Known, as_name};
 
 const DATA_MARK: &str = "# --- Your data ---\n";
 const RULES_MARK: &str = "# --- Rules ---\n";
@@ -60,7 +62,7 @@ impl Starter {
     }
 
     fn comment(&mut self, comment: impl AsRef<str>) {
-        self.line(format!("# {}", crate::report::inert(comment.as_ref())));
+        self.line(format!("# {}", crate::text::inert(comment.as_ref())));
     }
 
     fn choose(&mut self, choice: impl Into<String>) {
@@ -95,8 +97,13 @@ fn default_rules(starter: &mut Starter, known: &Known) {
     let groups = known.groups();
     starter.comment("The limits are common starting points, not standards. Set your own.");
     starter.line("let tolerance = 10%;\n\n# A very small group can leave a rule undecided. To list such groups without judging them, add:\n# having rows >= 30;");
-    for group in if groups.is_empty() { vec!["PROTECTED_COLUMN".to_owned()] } else { groups } {
-        let (name, column) = (group.replace(|c: char| !c.is_alphanumeric(), "_"), as_name(&group));
+    let mut names = HashSet::new();
+    for group in if groups.is_empty() { ["PROTECTED_COLUMN".to_owned()].into() } else { groups } {
+        let (mut name, column) =
+            (group.replace(|c: char| as_name(&format!("_{c}")).starts_with('`'), "_"), as_name(&group));
+        while !names.insert(name.clone()) {
+            name.push('_');
+        }
         starter.line("");
         if known.is_regression {
             starter.line(format!("require error_by_{name}: mae(by {column}, agg ratio) >= 1 - tolerance\n  because \"The model is about as accurate for each group.\";"));
@@ -143,7 +150,7 @@ fn set_aside_reports(starter: &mut Starter, source: &Source) {
             return;
         };
         let aside =
-            format!("# Not yet: {}.\n# {}", crate::report::inert(&error.message), report.text().replace('\n', "\n# "));
+            format!("# Not yet: {}.\n# {}", crate::text::inert(&error.message), report.text().replace('\n', "\n# "));
         starter.text.replace_range(report.range.clone(), &aside);
     }
 }

@@ -1,6 +1,7 @@
 //! Confidence limits of single quantities, from which every interval is built.
 
-use statrs::function::erf::erfc_inv;
+use statrs::function::beta::inv_beta_reg;
+use statrs::function::erf::{erfc, erfc_inv};
 
 /// The number of standard deviations beyond which a normal variable lies with this chance, on one side.
 pub fn z_for(tail: f64) -> f64 {
@@ -13,8 +14,12 @@ pub fn count_shifts(count: f64, z: f64) -> [f64; 2] {
     [(centre - radius).max(-count), centre + radius]
 }
 
-/// Student's t with the same tail as `z`, by the Cornish-Fisher expansion.
+/// Student's t with the same tail as `z`. The Cornish-Fisher expansion is far quicker, and close but for tiny samples.
 pub fn student(z: f64, freedom: f64) -> f64 {
+    if freedom < 10.0 {
+        let share = inv_beta_reg(freedom / 2.0, 0.5, erfc(z / std::f64::consts::SQRT_2).min(1.0));
+        return (freedom * (1.0 - share) / share.max(1e-100)).sqrt();
+    }
     let s = z * z;
     let terms = [
         (s + 1.0) / 4.0,
@@ -37,4 +42,14 @@ pub fn cholesky(size: usize, covariance: impl Fn(usize, usize) -> f64) -> Vec<Ve
         columns.push(column);
     }
     columns
+}
+
+#[test]
+fn student_agrees_with_printed_tables() {
+    for (tail, freedom, t) in
+        [(0.025, 1.0, 12.706), (0.025, 2.0, 4.303), (0.0005, 3.0, 12.924), (0.025, 5.0, 2.571), (0.005, 30.0, 2.750)]
+    {
+        let found = student(z_for(tail), freedom);
+        assert!((found / t - 1.0).abs() < 1e-3, "{found} for {t}");
+    }
 }

@@ -75,12 +75,14 @@ impl Ladder {
 /// One distinct score of the positives.
 struct Threshold {
     step: i64,
-    /// The positives with this score, and those with at least it.
-    weight: f64,
+    /// The positives with at least this score, and those above it.
     positives: f64,
-    /// The negatives below it, and those tied with it.
+    above: f64,
+    /// The negatives below it, and those with at most it.
     below: f64,
-    tied: f64,
+    through: f64,
+    /// The positives with this score.
+    weight: f64,
 }
 
 /// The scores of one group, by truth.
@@ -97,25 +99,37 @@ impl Ranking {
             let ties = negatives.steps[below..].iter().take_while(|&&step| step == run[0]).count();
             let (before, lower) = (positives.before(start), negatives.before(below));
             start += run.len();
-            let (weight, tied) = (positives.before(start) - before, negatives.before(below + ties) - lower);
-            Threshold { step: run[0], weight, positives: positives.total() - before, below: lower, tied }
+            let (after, through) = (positives.before(start), negatives.before(below + ties));
+            Threshold {
+                step: run[0],
+                positives: positives.total() - before,
+                above: positives.total() - after,
+                below: lower,
+                through,
+                weight: after - before,
+            }
         })
     }
 
-    /// The weight of all that scores at least a threshold, and the share of it that is positive.
-    fn precision(&self, at: &Threshold) -> (f64, f64) {
-        let selected = at.positives + (self.negatives.total() - at.below);
-        (selected, if selected > 0.0 { at.positives / selected } else { 0.0 })
+    /// The weight of all that scores at least a threshold, or if `strict` above it, and the share of that which is
+    /// positive. The curve of precision starts at 1.
+    fn precision(&self, at: &Threshold, strict: bool) -> (f64, f64) {
+        let (positives, negatives) = if strict {
+            (at.above, self.negatives.total() - at.through)
+        } else {
+            (at.positives, self.negatives.total() - at.below)
+        };
+        (positives + negatives, if positives + negatives > 0.0 { positives / (positives + negatives) } else { 1.0 })
     }
 
     pub fn roc_auc(&self) -> f64 {
-        Sum::of(self.thresholds().map(|at| at.weight * (at.below + at.tied / 2.0)))
+        Sum::of(self.thresholds().map(|at| at.weight * at.below.midpoint(at.through)))
             / self.positives.total()
             / self.negatives.total()
     }
 
-    pub fn average_precision(&self) -> f64 {
-        Sum::of(self.thresholds().map(|at| at.weight * self.precision(&at).1)) / self.positives.total()
+    pub fn average_precision(&self, strict: bool) -> f64 {
+        Sum::of(self.thresholds().map(|at| at.weight * self.precision(&at, strict).1)) / self.positives.total()
     }
 
     /// For a row's truth and score: how much more weight on it moves the AUC, times the weight of its class.
@@ -130,19 +144,21 @@ impl Ranking {
     }
 
     /// Likewise for average precision, times the weight of the positives.
-    pub fn average_precision_influence(&self, average: f64) -> impl Fn(bool, f64) -> f64 + use<> {
+    pub fn average_precision_influence(&self, average: f64, strict: bool) -> impl Fn(bool, f64) -> f64 + use<> {
         let (mut raised, mut lowered) = (0.0, 0.0);
         let effects: Vec<(i64, [f64; 2])> = self
             .thresholds()
             .map(|at| {
-                let (selected, precision) = self.precision(&at);
-                raised += at.weight * (1.0 - precision) / selected;
-                lowered -= at.weight * precision / selected;
-                (at.step, [lowered, precision - average + raised])
+                let ((selected, precision), raised_below) = (self.precision(&at, strict), raised);
+                if selected > 0.0 {
+                    raised += at.weight * (1.0 - precision) / selected;
+                    lowered -= at.weight * precision / selected;
+                }
+                (at.step, [lowered, precision - average + if strict { raised_below } else { raised }])
             })
             .collect();
         move |positive, score| {
-            let reached = effects.partition_point(|(at, _)| *at <= step(score));
+            let reached = effects.partition_point(|(at, _)| *at + i64::from(strict && !positive) <= step(score));
             reached.checked_sub(1).map_or(0.0, |last| effects[last].1[usize::from(positive)])
         }
     }

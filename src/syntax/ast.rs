@@ -79,6 +79,10 @@ pub enum Argument {
 }
 
 impl Argument {
+    pub fn aggregate(&self) -> Option<&Name> {
+        if let Argument::Agg(name) = self { Some(name) } else { None }
+    }
+
     pub fn positional(&self) -> Option<&Expr> {
         if let Argument::Positional(expr) = self { Some(expr) } else { None }
     }

@@ -116,6 +116,11 @@ pub fn as_name(column: &str) -> String {
     if is_plain { column.to_owned() } else { format!("`{column}`") }
 }
 
+/// Whether an expression is one call and nothing more.
+pub fn is_call(text: &str) -> bool {
+    crate::limits::deeper(|| Grammar::parse(Rule::call, text).is_ok_and(|pairs| pairs.as_str() == text))
+}
+
 /// Text as a policy must write it.
 pub fn quoted(text: &str) -> String {
     format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n").replace('\r', "\\r"))

@@ -26,6 +26,8 @@ fn what_init_writes_runs_on_tables_of_many_shapes() {
         rows("id,Applicant Gender,y_true,y_pred,years-employed", &|i| {
             format!("{i},{},{},{},{}", sex(i), i / 2 % 2, i / 4 % 2, i % 9)
         }),
+        rows("race_sex,sex² sex,sex-sex,sex_sex,prediction", &|i| format!("{0},{0},{0},{0},{1}", sex(i), i / 2 % 2)),
+        rows("a`b,tolerance,prediction", &|i| format!("{0},{0},{1}", sex(i), i / 2 % 2)),
         rows("sex,probability", &|i| format!("{},0.{}", sex(i), i % 97)),
         rows("sex,target,prediction", &|i| format!("{},{}.5,{}.25", sex(i), i % 31, i % 29)),
         rows("sex,label,prediction", &|i| format!("{},{},0.{}", sex(i), i / 2 % 2, i % 97)),

@@ -86,6 +86,22 @@ mod flips {
     }
 
     #[test]
+    fn a_flip_changes_no_other_metric() {
+        let line = |row: usize| {
+            format!("{{\"sex\": \"{}\", \"place\": [{row}, 0], \"prediction\": {}}}\n", ["F", "M"][row % 2], row / 10)
+        };
+        let policy = "report consistency(k=2, features=[place]); report flip_rate(flip=sex)";
+        let folder = Folder::with(&[("fairness.fair", policy), ("data.jsonl", &(0..20).map(line).collect::<String>())]);
+        let model = "awk 'NR == 1 { print \"prediction\"; next } { print 1 }'";
+        // Only the two rows at the border have a neighbour across it.
+        assert_near(
+            &values(&folder.run(&["check", "data.jsonl", "--model", model, "--format", "json"]).json(), 0),
+            &[0.95],
+            1e-9,
+        );
+    }
+
+    #[test]
     fn a_model_that_answers_in_other_labels_is_an_error() {
         let folder = Folder::with(&[
             ("fairness.fair", "positive \"yes\"; report flip_rate(flip=sex)"),
@@ -95,4 +111,12 @@ mod flips {
             folder.run(&["check", "data.csv", "--model", "awk 'NR == 1 { print \"prediction\"; next } { print 1 }'"]);
         assert!(run.status == 2 && run.err.contains("predicted `1`"), "{}", run.err);
     }
+}
+
+#[test]
+fn a_comparison_that_cannot_run_leaves_no_old_pass() {
+    let folder = Folder::with(&[("fairness.fair", "require rows > 0"), ("a.csv", "x\n1\n")]);
+    assert_eq!(folder.run(&["compare", "a.csv", "a.csv", "--output", "json=out.json"]).status, 0);
+    assert_eq!(folder.run(&["compare", "a.csv", "--output", "json=out.json"]).status, 2);
+    assert!(!folder.read("out.json").contains("\"pass\""));
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::support::{ADULT_ROLES, Folder, adult_outcome, repository, values};
+use crate::support::{ADULT_ROLES, Folder, adult_outcome, assert_near, repository, values};
 
 fn files(folder: &str, extension: &str) -> Vec<PathBuf> {
     let paths = std::fs::read_dir(repository(folder)).unwrap().map(|entry| entry.unwrap().path());
@@ -58,4 +58,20 @@ fn templates_run_without_a_warning() {
         let run = Folder::with(&[]).run(&["check", template.to_str().unwrap(), "--format", "json"]);
         assert_eq!(run.json()["diagnostics"].to_string(), "[]", "{}", template.display());
     }
+}
+
+#[test]
+fn the_graded_metrics_of_yardstick_give_the_values_in_their_comments() {
+    let page = std::fs::read_to_string(repository("docs/other-tools.md")).unwrap();
+    let block = page
+        .split("```")
+        .find_map(|block| block.strip_prefix("fair\n").filter(|block| block.contains("hand_till")))
+        .unwrap();
+    let outcome =
+        Folder::with_adult(&[("fairness.fair", block)]).run(&["check", "adult.parquet", "--format", "json"]).json();
+    let stated = block
+        .lines()
+        .filter(|line| line.starts_with('#'))
+        .map(|line| line.rsplit(": ").next().unwrap().parse().unwrap());
+    assert_near(&[0, 1, 2].map(|rule| values(&outcome, rule)[0]), &stated.collect::<Vec<f64>>(), 2e-4);
 }

@@ -175,3 +175,72 @@ fn repair_never_writes_over_its_input() {
     }
     assert_eq!(folder.read("train.csv"), data);
 }
+
+#[test]
+fn scan_keeps_apart_the_gaps_of_rules_with_different_rows() {
+    let data = table(
+        "sex,area,prediction",
+        &[("F,a,1", 20), ("F,a,0", 20), ("M,a,1", 20), ("M,a,0", 20), ("F,b,0", 40), ("M,b,1", 40)],
+    );
+    let policy =
+        "report selection_rate(by sex) where area == \"a\"; report selection_rate(by sex, where area == \"b\")";
+    let scan = Folder::with(&[("fairness.fair", policy), ("data.csv", &data)])
+        .run(&["scan", "data.csv", "--format", "json"])
+        .json();
+    let gaps = [0, 1]
+        .map(|place| format!("{} {}", scan["gaps"][place]["metric"].as_str().unwrap(), scan["gaps"][place]["gap"]));
+    assert_eq!(
+        gaps,
+        ["selection_rate(by sex, where area == \"a\") 0.0", "selection_rate(by sex, where area == \"b\") 1.0"]
+    );
+}
+
+#[test]
+fn scan_tells_long_numbers_apart() {
+    let data = table("sex,day,prediction", &[("F,0,1", 2), ("F,20240101,1", 100), ("M,20240102,0", 100)]);
+    let folder = Folder::with(&[("fairness.fair", "report selection_rate(by sex)"), ("data.csv", &data)]);
+    assert_eq!(folder.run(&["scan", "data.csv", "--format", "json"]).json()["proxies"][0]["feature"], "day");
+}
+
+#[test]
+fn scan_takes_a_policy_nested_to_the_limit() {
+    let policy = format!("report tpr(by sex), {}tpr{}", ("-".repeat(126) + "(").repeat(62), ")".repeat(62));
+    let folder =
+        Folder::with(&[("fairness.fair", &policy), ("data.csv", "sex,x,truth,prediction\nF,1,1,1\nM,1,1,0\n")]);
+    assert_eq!(folder.run(&["scan", "data.csv"]).status, 0);
+}
+
+#[test]
+fn a_repaired_table_has_the_numbers_and_weights_of_its_source() {
+    let data = "sex;x;pay;w;truth\nF;0,5;1.250;100;0\nM;1,5;2.000;100;1\nM;1;3.000;70;\n";
+    let policy = "weight w; where truth is not missing; protected sex; features x; report rows";
+    let folder = Folder::with(&[("fairness.fair", policy), ("train.csv", data)]);
+    assert_eq!(folder.run(&["repair", "train.csv", "--out", "out.csv", "--method", "reweigh"]).status, 0);
+    let sums = "report sum_of(x), sum_of(pay), sum_of(fair_weight, where truth is missing)";
+    assert_eq!(
+        values(&folder.run(&["check", "-e", sums, "out.csv", "--format", "json"]).json(), 0),
+        [3.0, 6250.0, 70.0]
+    );
+}
+
+#[test]
+fn repair_raises_nobody_towards_the_rows_with_no_group() {
+    let data =
+        table("sex,x,truth", &[("F,1,1", 10), ("F,1,0", 30), ("M,1,1", 20), ("M,1,0", 20), (",1,1", 39), (",1,0", 1)]);
+    let folder = Folder::with(&[("fairness.fair", PROTECTED), ("train.csv", &data)]);
+    assert_eq!(folder.run(&["repair", "train.csv", "--out", "out.csv", "--format", "json"]).json()["reference"], "M");
+}
+
+#[test]
+fn repair_does_not_drop_a_key_that_comes_late() {
+    let padding = "x".repeat(1 << 19);
+    let line = |sex: &str, more: &str| format!("{{\"sex\": \"{sex}\", \"x\": \"{padding}\", \"truth\": 1{more}}}\n");
+    let data = line("F", "") + &line("M", "") + &line("M", ", \"late\": 1");
+    let run = Folder::with(&[("fairness.fair", PROTECTED), ("train.jsonl", &data)]).run(&[
+        "repair",
+        "train.jsonl",
+        "--out",
+        "out.csv",
+    ]);
+    assert!(run.status == 2 && run.err.contains("`late`"), "{}", run.err);
+}

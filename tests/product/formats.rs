@@ -213,3 +213,29 @@ fn a_tiny_group_of_the_baseline_is_hidden_too() {
         );
     }
 }
+
+#[test]
+fn verify_sees_a_renamed_rule_and_a_dropped_reason() {
+    let policy = "require parity: demographic_parity(by g) < 0.1 because \"Why.\"";
+    let folder = Folder::with(&[("fairness.fair", policy), ("data.csv", "g,prediction\na,1\nb,0\n")]);
+    folder.run(&["check", "data.csv", "--output", "json=report.json"]);
+    for (old, new) in [("\"name\": \"parity\"", "\"name\": \"profiles\""), ("\"because\": \"Why.\",", "")] {
+        folder.write("edited.json", &folder.read("report.json").replace(old, new));
+        assert_eq!(folder.run(&["verify", "edited.json"]).status, 1, "{new}");
+    }
+}
+
+#[test]
+fn a_report_never_replaces_the_data_of_a_policy_with_a_typo() {
+    let folder = Folder::with(&[("fairness.fair", "dat \"rows.json\"; report rows"), ("rows.json", "{\"x\": 1}")]);
+    assert_eq!(folder.run(&["check", "--output", "json=rows.json"]).status, 2);
+    assert_eq!(folder.read("rows.json"), "{\"x\": 1}");
+}
+
+#[test]
+fn results_are_named_for_what_was_computed() {
+    let policy = "group x = x < 3; set both = tpr - fpr, tpr(where x); report both(by g); report rows(by x, `x`)";
+    let found = crate::support::outcome(policy, "g,x,truth,prediction\na,1,1,1\n");
+    assert_eq!(found["rules"][0]["expressions"], serde_json::json!(["(tpr - fpr) by g", "tpr(where x, by g)"]));
+    assert_eq!(found["rules"][1]["results"][0]["group"], serde_json::json!({"x": "true", "`x`": "1"}));
+}

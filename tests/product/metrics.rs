@@ -6,7 +6,7 @@ use arrow_array::types::Float32Type;
 use arrow_array::{ArrayRef, BooleanArray, Float32Array, Int64Array, ListArray, RecordBatch};
 use fairpolicy::{Outcome, Policy, Settings};
 
-use crate::support::{Folder, adult_outcome, assert_near, repository, values};
+use crate::support::{Folder, adult_outcome, assert_near, outcome, repository, table, values};
 
 #[test]
 fn on_adult_they_equal_fairlearn_scikit_learn_and_scipy() {
@@ -109,4 +109,41 @@ fn every_built_in_has_a_meaning_and_a_formula_in_public_terms() {
 #[test]
 fn a_metric_is_found_by_another_name() {
     insta::assert_snapshot!(Folder::with(&[]).run(&["metrics", "Statistical parity"]).out);
+}
+
+#[test]
+fn t_tests_and_the_area_by_trapezoids_agree_with_other_tools() {
+    for (expression, theirs) in [
+        // SciPy's ttest_ind.
+        ("student_p(prediction, by sex, where truth)", 0.009820629338487544),
+        ("welch_p(prediction, by sex, where truth)", 0.011766751599996855),
+        // SciPy's minimize_scalar on the likelihood.
+        ("bias_score(where sex == \"Male\")", 0.9671345654182062),
+        // Aequitas.
+        ("welch_p(truth, by sex, where not prediction) where race == \"Black\"", 4.4956505542945506e-05),
+        // yardstick.
+        ("pr_auc", 0.82799793),
+        ("pr_auc(score = (score > 0.2) + (score > 0.5))", 0.78832491),
+    ] {
+        assert_near(&values(&adult_outcome(&format!("report {expression}")), 0)[..1], &[theirs], 1e-7);
+    }
+}
+
+#[test]
+fn the_bias_score_is_the_gain_in_likelihood_at_the_best_factor() {
+    let data = table(
+        "g,truth,score",
+        &[("a,1,0.5", 8), ("a,0,0.5", 2), ("b,0,0.5", 3), ("c,1,0", 1), ("d,1,0.25", 1), ("d,0,0.25", 3)],
+    );
+    let gain = 8.0 * 1.6f64.ln() + 2.0 * 0.4f64.ln();
+    assert_near(&values(&outcome("report bias_score(by g)", &data), 0), &[gain, 3.0 * 2f64.ln(), f64::NAN, 0.0], 1e-9);
+}
+
+#[test]
+fn the_flip_test_asks_the_nearest_rows_of_the_reference() {
+    // Near 0 all men are favored. At 10, three are drawn from two who are and two who are not.
+    let data = table("sex,x,prediction", &[("M,0,1", 3), ("M,10,1", 2), ("M,10,0", 2), ("F,1,0", 3), ("F,9,1", 1)]);
+    let found =
+        outcome("features x; report flip_test(sex == \"M\", k=3, by sex); report flip_test(sex == \"M\", k=8)", &data);
+    assert_near(&[values(&found, 0), values(&found, 1)].concat(), &[(3.0 - 0.5) / 4.0, f64::NAN, f64::NAN], 1e-12);
 }

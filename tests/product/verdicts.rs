@@ -201,3 +201,93 @@ fn a_ratio_of_negative_values_is_undecided() {
     let data = table("sex,gain", &[("F,-9", 10), ("M,-1", 10)]);
     assert_verdict("require mean_of(gain, by sex, agg ratio) >= 0.8", &data, "undecided");
 }
+
+#[test]
+fn a_group_that_a_call_filters_out_cannot_vouch_for_the_rest() {
+    let data = table(
+        "g,truth,prediction,score",
+        &[("a,1,0,0.5", 9), ("a,0,0,0.5", 9), ("b,1,0,0.5", 9), ("b,0,0,0.5", 9), ("c,1,1,0.9", 1)],
+    );
+    assert_verdict("require demographic_parity(by g, where g != \"c\") < 0.1", &data, "undecided");
+    assert_verdict("require roc_auc(by g, having rows > 1, agg range) < 0.1", &data, "undecided");
+    assert_verdict("require scoring_rate(by g, having rows > 1, agg range) < 0.1", &data, "undecided");
+    assert_verdict("require fpr(by g, where g == \"a\") < 0.1", &data, "pass");
+    assert_verdict("require scoring_rate(by g, where g == \"a\") < 0.1", &data, "pass");
+}
+
+#[test]
+fn neighbours_that_compare_nothing_do_not_pass() {
+    let apart = table("g,x,same,prediction", &[("a,0,1,0", 10), ("b,9,1,1", 8), ("b,9,1,0", 2)]);
+    assert_verdict("require counterfactual_consistency(by g, features=[x]) > 0.9", &apart, "undecided");
+    assert_verdict("require consistency(features=[same]) > 0.4", &apart, "undecided");
+    assert_verdict("require consistency(features=[same, x]) > 0.4", &apart, "pass");
+    let mixed = table("g,x,prediction", &[("a,0,0", 3), ("b,0,0", 3), ("a,5,1", 3), ("b,5,1", 3), ("c,99,0", 4)]);
+    assert_verdict("require counterfactual_consistency(k=3, by g, features=[x]) > 0.9", &mixed, "undecided");
+    assert_verdict(
+        "require counterfactual_consistency(k=3, by g, features=[x], having rows > 4) > 0.9",
+        &mixed,
+        "pass",
+    );
+}
+
+#[test]
+fn a_name_that_looks_like_a_role_is_not_ignored() {
+    let data =
+        table("sex,y_pred,score,w", &[("F,1,0.2,1", 20), ("F,0,0.1,9", 20), ("M,1,0.9,9", 20), ("M,0,0.8,1", 20)]);
+    for (definition, verdict) in [
+        ("let prediction = score >= 0.5", "error"),
+        ("group prediction = score >= 0.5", "error"),
+        ("let weight = w", "error"),
+        ("let frequency = w", "error"),
+        ("let weight = w; report mean_of(weight)", "pass"),
+        ("let weight = w; weight weight", "fail"),
+        ("let score = 1", "pass"),
+    ] {
+        assert_verdict(&format!("{definition}; require demographic_parity(by sex) < 0.1"), &data, verdict);
+    }
+}
+
+#[test]
+fn smoothing_does_not_stand_in_for_rows() {
+    let data = table("sex,prediction,w", &[("F,1,0.001", 5), ("F,0,0.001", 45), ("M,1,0.001", 45), ("M,0,0.001", 5)]);
+    assert_verdict("weight w; require differential_fairness(by sex) < 0.2", &data, "fail");
+    assert_verdict("require differential_fairness(by sex, where w > 1) < 0.2", &data, "undecided");
+}
+
+#[test]
+fn a_label_of_the_outcome_cannot_be_what_makes_rows_alike() {
+    let data = table("x,decision", &[("1,yes", 10), ("1,no", 10)]);
+    assert_verdict("prediction decision == \"yes\"; require consistency(features=[x, decision]) > 0.9", &data, "error");
+}
+
+#[test]
+fn a_disparity_needs_a_stratum_with_both_sides() {
+    let data = table("sex,dept,prediction", &[("M,a,1", 9), ("M,a,0", 1), ("F,b,1", 1), ("F,b,0", 9)]);
+    assert_verdict("require abs(conditional_demographic_disparity(sex == \"F\", by dept)) < 0.05", &data, "undecided");
+}
+
+#[test]
+fn a_stratum_that_only_the_baseline_has_is_undecided() {
+    let folder = Folder::with(&[("old.csv", &three_groups()), ("new.csv", "race,truth,prediction\nA,1,1\nA,0,0\n")]);
+    let status = |policy: &str| folder.run(&["check", "-e", policy, "new.csv", "--baseline", "old.csv"]).status;
+    assert_eq!(status("require accuracy >= baseline(accuracy) per race"), 3);
+    assert_eq!(status("require accuracy >= baseline(accuracy) per race where race == \"A\""), 0);
+}
+
+#[test]
+fn shifts_that_cancel_cannot_be_a_gate() {
+    for (rule, status) in [
+        ("abs(flip_shift(flip=sex)) < 0.01", 2),
+        ("abs(flip_shift(flip=sex, where sex is not missing)) < 0.01", 2),
+        ("abs(flip_shift(flip=sex, by sex, agg mean)) < 0.01", 2),
+        ("abs(flip_shift(flip=sex, by sex)) < 0.01", 0),
+        ("abs(flip_shift(flip=sex)) < 0.01 per sex", 0),
+        ("abs(flip_shift(flip=sex)) < 0.01 where sex == \"F\"", 0),
+    ] {
+        assert_eq!(
+            Folder::with(&[("fairness.fair", &format!("require {rule}"))]).run(&["validate"]).status,
+            status,
+            "{rule}"
+        );
+    }
+}

@@ -21,8 +21,8 @@ use super::{ReadOptions, Usage};
 
 pub struct CsvTable {
     layout: Layout,
-    /// The decimal mark of each column, worked out when a cell first depends on it.
-    marks: OnceLock<Vec<Option<DecimalMark>>>,
+    /// Each column's decimal mark and what its own cells show of that, worked out when a cell first depends on it.
+    marks: OnceLock<Vec<(Option<DecimalMark>, Evidence)>>,
 }
 
 impl Table for CsvTable {
@@ -51,6 +51,7 @@ impl CsvTable {
         let mut rows = Rows::new(block, &self.layout);
         let mut spans = Vec::new();
         while rows.advance()? {
+            rows.check_last_row(|| self.marked_rows(scan.path))?;
             let mut arrays = Vec::new();
             for (column, builder) in scan.columns.iter().zip(&mut builders) {
                 spans.clear();
@@ -68,10 +69,12 @@ impl CsvTable {
     /// A field's text, with a number rewritten in plain form if the file settles how it is meant.
     fn cell_text<'t>(&self, field: &'t [u8], column: &Column, path: &Path) -> Result<Cow<'t, str>, Problem> {
         let text = field_text(field);
-        if column.usage == Usage::Verbatim || !notation::depends_on_mark(&text) {
+        if !notation::depends_on_mark(&text) {
             return Ok(text);
         }
-        match self.marks.get_or_init(|| self.survey_marks(path))[column.index] {
+        let (mark, own) = self.marks.get_or_init(|| self.survey_marks(path))[column.index];
+        match mark {
+            _ if column.usage == Usage::Verbatim && !(own.is_empty() && notation::is_ambiguous(&text)) => Ok(text),
             Some(mark) => Ok(mark.plain_form(&text).map_or(text, Cow::Owned)),
             None if column.usage.takes_numbers() && text.contains(',') && notation::is_ambiguous(&text) => {
                 let (value, name) = (excerpt(&text, 40), excerpt(&self.layout.headers[column.index], 40));
@@ -85,7 +88,7 @@ impl CsvTable {
 
     /// Reads batches from the top of the file until one shows a decimal mark. Faults are passed over, as the
     /// reading that asked for the survey reports them.
-    fn survey_marks(&self, path: &Path) -> Vec<Option<DecimalMark>> {
+    fn survey_marks(&self, path: &Path) -> Vec<(Option<DecimalMark>, Evidence)> {
         let mut columns = vec![Evidence::default(); self.layout.headers.len()];
         'file: for block in self.blocks(path, MIB).into_iter().flatten().flatten() {
             let mut rows = Rows::new(&block, &self.layout);
@@ -99,7 +102,19 @@ impl CsvTable {
             }
         }
         // Between commas, a quoted `1,2` is as likely a list of codes, and must not make another column's 1.234 1234.
-        notation::settle(&columns, self.layout.delimiter != b',')
+        notation::settle(&columns, self.layout.delimiter != b',').into_iter().zip(columns).collect()
+    }
+
+    /// How many rows of the file start with a word for totals.
+    fn marked_rows(&self, path: &Path) -> usize {
+        let mut count = 0;
+        for block in self.blocks(path, MIB).into_iter().flatten().flatten() {
+            let mut rows = Rows::new(&block, &self.layout);
+            while rows.advance().unwrap_or(false) {
+                count += rows.spans(0).filter(|span| marks_totals(&rows.text(span))).count();
+            }
+        }
+        count
     }
 }
 
@@ -140,17 +155,16 @@ impl<'a> Rows<'a> {
             return Err(unclosed_quote().at(self.block.place(at)));
         }
         self.position = self.tokens.end();
-        if self.block.is_last && text[self.position..].trim_ascii().is_empty() {
-            self.check_last_row()?;
-        }
+
         Ok(true)
     }
 
-    fn check_last_row(&self) -> Result<(), Problem> {
-        let Some(&last) = self.first_fields.last() else { return Ok(()) };
+    fn check_last_row(&self, marked_rows: impl FnOnce() -> usize) -> Result<(), Problem> {
+        let ends_file = self.block.is_last && self.block.text()[self.position..].trim_ascii().is_empty();
+        let Some(&last) = self.first_fields.last().filter(|_| ends_file) else { return Ok(()) };
         let text_of = |field| self.text(&self.tokens.span(field)).into_owned();
         let cells: Vec<_> = (last..last + self.layout.headers.len()).map(text_of).collect();
-        refuse_totals(&cells, || self.spans(0).filter(|span| marks_totals(&self.text(span))).count())
+        refuse_totals(&cells, marked_rows)
             .map_err(|problem| problem.at(self.block.place(self.tokens.span(last).start as usize)))
     }
 

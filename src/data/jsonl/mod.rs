@@ -17,7 +17,7 @@ use super::error::{Problem, excerpt};
 use super::limits::{MAX_COLUMNS, MIB, TEXT_BATCH_ROWS};
 use super::stream::{Block, Blocks, last_line_end};
 use super::table::{Emit, Halt, Pieces, Scan, Table};
-use crate::text::fold;
+use crate::text::{HeaderIndex, fold};
 
 /// How much of the file is searched for keys.
 const KEY_SAMPLE_BYTES: usize = MIB;
@@ -30,17 +30,9 @@ pub struct JsonTable {
 
 impl JsonTable {
     pub fn open(path: &Path) -> Result<Self, Problem> {
-        let mut keys = IndexSet::<String>::new();
+        let mut keys = IndexSet::new();
         for block in Blocks::open(path, 0, KEY_SAMPLE_BYTES, last_line_end)? {
-            let block = block?;
-            let mut order = KeyOrder::default();
-            for (start, text) in lines(&block) {
-                let learn = |key: &str| _ = keys.insert(key.to_string());
-                order.read_line(text, start, learn, |_, _| ()).map_err(|Invalid| not_an_object(&block, start))?;
-                if keys.len() > MAX_COLUMNS {
-                    return Err(Problem::too_many_columns());
-                }
-            }
+            learn_keys(&block?, &mut keys)?;
             if !keys.is_empty() {
                 return Ok(JsonTable { headers: keys.into_iter().collect() });
             }
@@ -49,9 +41,29 @@ impl JsonTable {
     }
 }
 
+fn learn_keys(block: &Block, keys: &mut IndexSet<String>) -> Result<(), Problem> {
+    let mut order = KeyOrder::default();
+    for (start, text) in lines(block) {
+        let learn = |key: &str| _ = keys.insert(key.to_string());
+        order.read_line(text, start, learn, |_, _| ()).map_err(|Invalid| not_an_object(block, start))?;
+        if keys.len() > MAX_COLUMNS {
+            return Err(Problem::too_many_columns());
+        }
+    }
+    Ok(())
+}
+
 impl Table for JsonTable {
     fn headers(&self) -> &[String] {
         &self.headers
+    }
+
+    fn refuse_unlisted(&self, path: &Path) -> Result<(), Problem> {
+        let (mut keys, headers) = (IndexSet::new(), HeaderIndex::new(&self.headers));
+        Blocks::open(path, 0, KEY_SAMPLE_BYTES, last_line_end)?.try_for_each(|block| learn_keys(&block?, &mut keys))?;
+        let Some(late) = keys.iter().find(|key| headers.find(key).is_err()) else { return Ok(()) };
+        Err(Problem::new("column-absent", format!("has the key `{}` only far from its start", excerpt(late, 40)))
+            .help("add it to the first line, as `null`"))
     }
 
     fn pieces<'a>(&'a self, scan: Scan<'a>) -> Result<Pieces<'a>, Problem> {

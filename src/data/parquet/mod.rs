@@ -10,6 +10,9 @@ use std::fs::File;
 use std::path::Path;
 use std::sync::Arc;
 
+use arrow_array::cast::AsArray;
+use arrow_array::{ArrayRef, RecordBatch};
+use arrow_cast::cast;
 use arrow_schema::{DataType, FieldRef, Schema};
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
 use parquet::file::metadata::ParquetStatisticsPolicy;
@@ -99,4 +102,15 @@ fn read_footer(path: &Path) -> Result<ArrowReaderMetadata, Problem> {
         footer.metadata().clone(),
         ArrowReaderOptions::new().with_schema(Arc::new(schema)),
     )?)
+}
+
+/// A batch in which whole numbers that were read as a dictionary have the type that they were stored with.
+pub fn with_plain_numbers(batch: &RecordBatch) -> RecordBatch {
+    let plain = |(field, array): (&FieldRef, &ArrayRef)| {
+        let numbers =
+            array.as_any_dictionary_opt().map(|coded| coded.values().data_type()).filter(|kind| kind.is_integer());
+        (field.name().clone(), numbers.and_then(|kind| cast(array, kind).ok()).unwrap_or_else(|| array.clone()), true)
+    };
+    RecordBatch::try_from_iter_with_nullable(batch.schema_ref().fields().iter().zip(batch.columns()).map(plain))
+        .unwrap_or_else(|_| batch.clone())
 }

@@ -3,7 +3,8 @@
 //! Labels in random order make runs of a few dozen values. Writing a little past the end of each, in whole blocks,
 //! takes a fifth of the time of the `parquet` crate's exact decoder.
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, u32x8};
 
 use crate::data::error::Problem;
 
@@ -60,13 +61,13 @@ impl Runs {
     pub fn read(&mut self, count: usize, out: &mut Vec<u32>) -> Result<(), Problem> {
         let start = out.len();
         out.resize(start + count + BLOCK, 0);
-        let read = dispatch!(Level::new(), _simd => self.fill(&mut out[start..], count));
+        let read = dispatch!(Level::new(), simd => self.fill(simd, &mut out[start..], count));
         out.truncate(start + count);
         read
     }
 
     #[inline(always)]
-    fn fill(&mut self, out: &mut [u32], count: usize) -> Result<(), Problem> {
+    fn fill(&mut self, simd: impl Simd, out: &mut [u32], count: usize) -> Result<(), Problem> {
         let mut filled = 0;
         while filled < count {
             if self.left == 0 {
@@ -81,7 +82,7 @@ impl Runs {
                     if end.div_ceil(8) > self.bytes.len() - WINDOW {
                         return Err(cut_short());
                     }
-                    unpack(&self.bytes[bit / 8..], bit % 8, self.width, blocks);
+                    unpack(simd, &self.bytes[bit / 8..], bit % 8, self.width, blocks);
                     self.run = Run::Packed { bit: end };
                 }
             }
@@ -124,14 +125,23 @@ fn word(bytes: &[u8], at: usize) -> u64 {
 }
 
 #[inline(always)]
-fn unpack(bytes: &[u8], first_bit: usize, width: usize, blocks: &mut [[u32; BLOCK]]) {
+fn unpack(simd: impl Simd, bytes: &[u8], first_bit: usize, width: usize, blocks: &mut [[u32; BLOCK]]) {
     let mask = ((1u64 << width) - 1) as u32;
     if width <= 4 {
         // Eight values fit in one lane, so that a vector shift spreads them.
-        let shifts: [u32; 8] = std::array::from_fn(|lane| (lane * width) as u32);
+        let shifts = u32x8::from_slice(simd, &[0, 1, 2, 3, 4, 5, 6, 7]) * width as u32;
         for (group, values) in blocks.as_flattened_mut().as_chunks_mut::<8>().0.iter_mut().enumerate() {
             let packed = (word(bytes, group * width) >> first_bit) as u32;
-            *values = shifts.map(|shift| packed >> shift & mask);
+            ((u32x8::splat(simd, packed) >> shifts) & mask).store_slice(values);
+        }
+    } else if width <= 8 {
+        let shifts = u32x8::from_slice(simd, &[0, 1, 2, 3, 0, 1, 2, 3]) * width as u32;
+        for (group, values) in blocks.as_flattened_mut().as_chunks_mut::<8>().0.iter_mut().enumerate() {
+            let [low, high] = [0, 4]
+                .map(|lane| first_bit + (8 * group + lane) * width)
+                .map(|bit| (word(bytes, bit / 8) >> (bit % 8)) as u32);
+            ((u32x8::from_slice(simd, &[low, low, low, low, high, high, high, high]) >> shifts) & mask)
+                .store_slice(values);
         }
     } else {
         for (place, value) in blocks.as_flattened_mut().iter_mut().enumerate() {

@@ -11,7 +11,7 @@ use parquet::file::properties::{WriterProperties, WriterPropertiesBuilder};
 
 use super::Folder;
 
-fn parquet(batch: &RecordBatch, properties: WriterPropertiesBuilder) -> Vec<u8> {
+pub fn parquet(batch: &RecordBatch, properties: WriterPropertiesBuilder) -> Vec<u8> {
     let mut writer = ArrowWriter::try_new(Vec::new(), batch.schema(), Some(properties.build())).unwrap();
     writer.write(batch).unwrap();
     writer.into_inner().unwrap()

@@ -223,3 +223,9 @@ fn rows_are_limited_in_length_and_width() {
     assert_eq!(with_row(MAX_ROW_BYTES + 1).error("").message, message);
     assert_eq!(csv("a,".repeat(MAX_COLUMNS)).error("").code, "too-many-columns");
 }
+
+#[test]
+fn a_label_that_reads_total_may_end_a_long_file() {
+    let text = format!("loss,n\ntotal,1\n{}total,1\n", "partial,0\n".repeat(20_000));
+    assert_eq!(csv(text).rows("loss").len(), 20_002);
+}

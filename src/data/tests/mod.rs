@@ -6,6 +6,7 @@ mod files;
 mod folding;
 mod jsonl;
 mod parallel_csv;
+mod parquet_pages;
 mod xlsx;
 
 use std::fs;

@@ -147,3 +147,21 @@ fn a_workbook_is_held_to_the_sizes_that_it_states() {
         assert_eq!(Folder::of("a.xlsx", bytes).error("").code, code);
     }
 }
+
+#[test]
+fn a_sheet_read_in_stretches_gives_each_row_once_whatever_lies_beside_it() {
+    let sheet = |rows: usize| {
+        (0..rows).fold("n,m\n".to_owned(), |text, row| text + &format!("{row},1\n") + &"\n".repeat(row % 3))
+    };
+    for (own, other) in [(3000, 10), (3000, 5000), (5, 3000)] {
+        let options = ReadOptions { sheet: Some("data".into()), ..ReadOptions::default() };
+        let folder = xlsx(&[("other", &sheet(other)), ("data", &sheet(own))]).options(options).parts_of(100);
+        assert_eq!(folder.rows("n"), (0..own).map(|row| row.to_string()).collect::<Vec<_>>());
+        assert_eq!(folder.batches("n").unwrap().len() > 1, own > 5);
+    }
+    assert_eq!(xlsx(&[("data", &(sheet(3000) + "Total,3000"))]).parts_of(100).error("n").code, "totals-row");
+    assert_eq!(
+        xlsx(&[("data", &(sheet(3) + "Total,1\n" + &sheet(3000) + "Total,1"))]).parts_of(100).rows("n").len(),
+        3006
+    );
+}

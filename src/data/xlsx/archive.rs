@@ -15,6 +15,9 @@ use crate::data::limits::{MAX_EXPANDED_BYTES, MAX_ROW_BYTES, MAX_WORKBOOK_MEMORY
 pub struct Contents {
     /// Listing merged cells costs a second parse of the sheet, so it is done only if there may be some.
     pub may_have_merges: bool,
+    /// What the sheets expand to, and what the other members do.
+    pub sheet_bytes: u64,
+    pub held_bytes: u64,
     /// Roughly, the bytes since the last tag, which the parser would hold whole.
     text_bytes: usize,
 }
@@ -54,7 +57,7 @@ pub fn verify(path: &Path) -> Result<Contents, Problem> {
             return Err(Problem::expands_past("contents", limit));
         }
     }
-    let mut contents = Contents::default();
+    let mut contents = Contents { sheet_bytes: total - held, held_bytes: held, ..Contents::default() };
     // The parser trusts the stated sizes, and stops before the end of a sheet, where its checksum would be tested.
     for index in 0..archive.len() {
         let member = archive.by_index(index)?;

@@ -1,16 +1,18 @@
-//! Reads one sheet of an xlsx workbook, as one piece.
+//! Reads one sheet of an xlsx workbook, in stretches if it is large.
 
 mod archive;
 mod merged;
 mod sheet;
+mod shortcuts;
 
-use std::iter;
 use std::ops::{ControlFlow, Range};
 use std::path::Path;
 
-use calamine::{Reader, SheetType, SheetVisible, open_workbook};
+use archive::Contents;
+use calamine::{Reader, SheetType, SheetVisible};
 use merged::MergedColumn;
 use sheet::{Row, Workbook, for_each_row};
+use shortcuts::{Leaping, Unpacked};
 
 use super::ReadOptions;
 use super::cells::{ColumnBuilder, Span};
@@ -21,6 +23,9 @@ use super::notation::{self, DecimalMark, Evidence};
 use super::table::{Emit, Halt, Piece, Pieces, Scan, Table};
 use crate::text::find_header;
 
+/// Each stretch parses the shared strings again, so there are few.
+const MAX_STRETCHES: u64 = 8;
+
 pub struct XlsxTable {
     sheet: String,
     headers: Vec<String>,
@@ -28,14 +33,14 @@ pub struct XlsxTable {
     first_column: usize,
     /// The number of the header's row, or 0 if there is none.
     header_row: u64,
-    may_have_merges: bool,
+    contents: Contents,
     marks: Vec<Option<DecimalMark>>,
 }
 
 impl XlsxTable {
     pub fn open(path: &Path, options: &ReadOptions) -> Result<Self, Problem> {
-        let may_have_merges = archive::verify(path)?.may_have_merges;
-        let top = choose_sheet(&mut open_workbook(path)?, options.sheet.as_deref())?;
+        let contents = archive::verify(path)?;
+        let top = choose_sheet(&mut Workbook::new(Leaping::none(path)?)?, options.sheet.as_deref())?;
         let header = header::find(&top.rows, options.columns.as_deref())?;
         if header.names.len() != top.columns.len() {
             let predicate = format!("has {} columns, but {} were named", top.columns.len(), header.names.len());
@@ -47,34 +52,46 @@ impl XlsxTable {
             headers: header.names,
             first_column: top.columns.start,
             header_row,
-            may_have_merges,
+            contents,
             marks: notation::settle(&top.evidence, true),
         })
     }
 
-    fn read(&self, scan: Scan, emit: &mut Emit) -> Result<(), Halt> {
-        let mut workbook: Workbook = open_workbook(scan.path)?;
-        let merges = if self.may_have_merges { workbook.merge_cells_by_sheet_name(&self.sheet)? } else { Vec::new() };
+    /// Reads the rows that have these numbers.
+    fn read(&self, scan: Scan, file: Leaping, numbers: Range<u64>, emit: &mut Emit) -> Result<(), Halt> {
+        let mut workbook = Workbook::new(file)?;
+        let merges =
+            if self.contents.may_have_merges { workbook.merge_cells_by_sheet_name(&self.sheet)? } else { Vec::new() };
         let mut columns: Vec<_> = (scan.columns.iter())
             .map(|column| MergedColumn::new(self.first_column + column.index, &merges, self.header_row))
             .collect();
         let mut batch = Batch::new(scan);
-        let mut marked_rows = 0;
+        let is_own = |row: &Row| row.number > self.header_row && numbers.contains(&row.number);
         let last = for_each_row(&mut workbook, &self.sheet, &self.marks, |row| {
-            if row.number > self.header_row {
-                marked_rows += usize::from(marks_totals(row.cell(self.first_column)));
+            if is_own(row) {
                 batch.push(columns.iter_mut().map(|column| column.cell(row)));
                 if batch.is_full() {
                     batch.flush(emit)?;
                 }
             }
-            Ok::<_, Halt>(ControlFlow::Continue(()))
+            Ok::<_, Halt>(if row.number < numbers.end { ControlFlow::Continue(()) } else { ControlFlow::Break(()) })
         })?;
-        if last.number > self.header_row {
+        if is_own(&last) {
             let cells = last.cells(self.first_column..self.first_column + self.headers.len());
-            refuse_totals(&cells, || marked_rows).map_err(|problem| problem.at(Place::Row(last.number)))?;
+            refuse_totals(&cells, || self.marked_rows(scan.path).unwrap_or(1))
+                .map_err(|problem| problem.at(Place::Row(last.number)))?;
         }
         batch.flush(emit)
+    }
+
+    /// How many rows of the sheet start with a word for totals.
+    fn marked_rows(&self, path: &Path) -> Result<usize, Problem> {
+        let mut count = 0;
+        for_each_row(&mut Workbook::new(Leaping::none(path)?)?, &self.sheet, &[], |row| {
+            count += usize::from(row.number > self.header_row && marks_totals(row.cell(self.first_column)));
+            Ok::<_, Problem>(ControlFlow::Continue(()))
+        })?;
+        Ok(count)
     }
 }
 
@@ -84,8 +101,23 @@ impl Table for XlsxTable {
     }
 
     fn pieces<'a>(&'a self, scan: Scan<'a>) -> Result<Pieces<'a>, Problem> {
-        let read = Box::new(move |emit: &mut Emit| self.read(scan, emit));
-        Ok(Box::new(iter::once(Ok(Piece { bytes: u64::MAX, share: 1.0, read }))))
+        let Contents { may_have_merges, sheet_bytes, held_bytes, .. } = self.contents;
+        let least_bytes = (scan.sizes.part_bytes as u64 / 4).max(4 * held_bytes).max(1);
+        // A merged cell may reach from one stretch into the next.
+        let count = if may_have_merges { 1 } else { (sheet_bytes / least_bytes).clamp(1, MAX_STRETCHES) };
+        let unpacked = (count > 1)
+            .then(|| Unpacked::new(scan.path, (least_bytes as usize / 16).clamp(256, 1 << 16)))
+            .transpose()?;
+        let stretches = unpacked
+            .as_ref()
+            .map_or_else(|| Vec::from_iter(Some(0..u64::MAX)), |unpacked| unpacked.stretches(count as usize));
+        let bytes = std::fs::metadata(scan.path)?.len() / count;
+        Ok(Box::new(stretches.into_iter().map(move |numbers| {
+            let file = unpacked
+                .as_ref()
+                .map_or_else(|| Leaping::none(scan.path), |unpacked| unpacked.starting_at(numbers.start))?;
+            Ok(Piece { bytes, share: 1.0, read: Box::new(move |emit| self.read(scan, file, numbers, emit)) })
+        })))
     }
 }
 

@@ -1,12 +1,12 @@
 //! Streams the rows of one sheet as text.
 
 use std::fmt::Write;
-use std::fs::File;
-use std::io::BufReader;
+
 use std::ops::ControlFlow;
 
 use calamine::{DataRef, Xlsx};
 
+use super::shortcuts::Leaping;
 use crate::data::error::{Place, Problem};
 use crate::data::header::is_filled;
 use crate::data::limits::MAX_ROW_BYTES;
@@ -15,7 +15,7 @@ use crate::data::notation::DecimalMark;
 /// The width of a sheet in Excel.
 const MAX_SHEET_COLUMNS: usize = 16_384;
 
-pub type Workbook = Xlsx<BufReader<File>>;
+pub type Workbook = Xlsx<Leaping>;
 
 /// A row with something in it.
 #[derive(Default)]

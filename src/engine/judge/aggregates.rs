@@ -103,6 +103,7 @@ impl Stratum<'_> {
                 Test::Z if place == group => 0.0,
                 Test::Z => significance::z_score(own, reference),
                 _ if place == group => 1.0,
+                Test::Student | Test::Welch => significance::t_test_p(own, reference, test == Test::Student),
                 _ => significance::fisher_p(own, reference),
             })
         };

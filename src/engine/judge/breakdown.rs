@@ -1,6 +1,6 @@
 //! The measurements behind a result, and the counts behind each of them.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::Run;
@@ -17,16 +17,13 @@ const MOST_BASES: usize = 8;
 /// A verdict that rests on fewer rows than this says so.
 const FEW_ROWS: f64 = 30.0;
 
-fn operands(nodes: &Nodes, root: NodeId) -> BTreeSet<NodeId> {
-    nodes.reach_through([root], |id| nodes[id].operands())
-}
-
 /// The two counts of which a node is the ratio.
 fn fraction(nodes: &Nodes, id: NodeId) -> Option<[NodeId; 2]> {
     let is_count = |id: NodeId| {
         nodes.name(id).is_some()
-            && nodes.leaves(operands(nodes, id)).all(|(_, leaf)| matches!(leaf.measure, Measure::Sum(_)))
-            && !operands(nodes, id)
+            && nodes.leaves(nodes.operands(id)).all(|(_, leaf)| matches!(leaf.measure, Measure::Sum(_)))
+            && !nodes
+                .operands(id)
                 .into_iter()
                 .any(|part| matches!(nodes[part], Node::Binary(op, ..) if op != Binary::Add))
     };
@@ -62,7 +59,7 @@ pub struct Base {
 
 impl Run<'_> {
     pub fn family(&self, root: NodeId) -> Family {
-        let (nodes, all) = (&self.graph.nodes, operands(&self.graph.nodes, root));
+        let (nodes, all) = (&self.graph.nodes, self.graph.nodes.operands(root));
         let individual = nodes.leaves(all.iter().copied()).find_map(|(_, leaf)| match leaf.measure {
             Measure::Relative(Relative::Neighbours { question, .. }) => Some(question.metric()),
             Measure::Sum(x) if let Row::Flip(flip, ..) = self.graph.rows[x] => {
@@ -90,7 +87,7 @@ impl Run<'_> {
     pub fn bases(&self, root: NodeId, sides: &[(NodeId, Arc<str>)]) -> Vec<Base> {
         let nodes = &self.graph.nodes;
         let mut is_local: HashMap<NodeId, bool> = HashMap::new();
-        for id in operands(nodes, root) {
+        for id in nodes.operands(root) {
             let compares = matches!(
                 nodes[id],
                 Node::Aggregate(..)
@@ -114,13 +111,13 @@ impl Run<'_> {
             node,
             family: self.family(node),
             fraction: fraction(nodes, node),
-            leaf: nodes.leaves(operands(nodes, node)).map(|(id, _)| id).find(|&id| nodes.by(id) == nodes.by(node)),
+            leaf: nodes.leaves(nodes.operands(node)).map(|(id, _)| id).find(|&id| nodes.by(id) == nodes.by(node)),
             reduction: sides.iter().find_map(|(side, _)| reduction(nodes, *side, node)),
             only_extremes_matter,
             call: syntax::one_line(nodes.origin(node).text()).into(),
             sides: sides
                 .iter()
-                .filter(|(side, _)| operands(nodes, *side).contains(&node))
+                .filter(|(side, _)| nodes.operands(*side).contains(&node))
                 .map(|(_, text)| text.clone())
                 .collect(),
         };
@@ -174,7 +171,7 @@ impl Stratum<'_> {
         // The rows behind each node that is a count.
         let mut support: HashMap<NodeId, Vec<f64>> = HashMap::new();
         let mut scarcest: Option<(f64, NodeId, usize)> = None;
-        let all = operands(nodes, root);
+        let all = nodes.operands(root);
         let judged: HashMap<NodeId, NodeId> = all.iter().map(|&id| (nodes.bare(id), id)).collect();
         for &id in &all {
             let denominator = match nodes[id] {

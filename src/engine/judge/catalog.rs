@@ -1,7 +1,7 @@
 //! Merges spellings into labels, and puts each key's labels in order.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use indexmap::IndexMap;
 
@@ -21,6 +21,7 @@ pub const NO_LABEL: u32 = u32::MAX;
 pub struct KeyLabels {
     pub shown: Vec<Arc<str>>,
     texts: Arc<Texts>,
+    by_match_key: OnceLock<HashMap<String, u32>>,
     /// For each data set, the rank of each spelling's code.
     ranks: [Vec<u32>; 2],
 }
@@ -101,6 +102,7 @@ impl KeyLabels {
             return KeyLabels {
                 shown: shown.map(Arc::from).into(),
                 texts: Texts::then_missing(shown),
+                by_match_key: OnceLock::new(),
                 ranks: [vec![0, 1], vec![0, 1]],
             };
         }
@@ -148,7 +150,7 @@ impl KeyLabels {
                 format!("in `{}`, the spellings {example} were merged{others}", syntax::one_line(origin.text()));
             notes.push(Diagnostic::note("merged-spellings", message).at(origin));
         }
-        KeyLabels { texts: Texts::then_missing(&shown), shown, ranks }
+        KeyLabels { texts: Texts::then_missing(&shown), by_match_key: OnceLock::new(), shown, ranks }
     }
 
     pub fn rank(&self, dataset: usize, code: u32) -> u32 {
@@ -157,7 +159,9 @@ impl KeyLabels {
 
     /// The rank of the label that has this match key.
     pub fn find(&self, key: &str) -> Option<u32> {
-        self.shown.iter().position(|label| text::match_key(label) == key).map(|rank| rank as u32)
+        let ranked =
+            || self.shown.iter().enumerate().rev().map(|(rank, label)| (text::match_key(label), rank as u32)).collect();
+        self.by_match_key.get_or_init(ranked).get(key).copied()
     }
 }
 

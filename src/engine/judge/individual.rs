@@ -6,11 +6,15 @@ use super::sheet::Sheet;
 use super::stratum::{Reason, Stratum};
 use super::vacuity::Vacuity;
 use crate::check::node::{Leaf, NodeId, Question};
-use crate::plan::Kept;
 
-/// Whether a cell's rows count towards a score. A counterfactual is about those with the unfavorable outcome.
+/// Whether a cell's rows count towards a score. A counterfactual is about those with the unfavorable outcome, and a
+/// vote about those that have none.
 pub fn is_scored(ask: &Ask, sheet: &Sheet, cell: u32) -> bool {
-    !matches!(ask, Ask::Score(Question::Counterfactual { .. }, favored, _) if sheet.formula(*favored)[cell as usize] == 1.0)
+    match *ask {
+        Ask::Score(Question::Counterfactual { .. }, exempt, _)
+        | Ask::Score(Question::Vote { voters: exempt, .. }, ..) => sheet.formula(exempt)[cell as usize] != 1.0,
+        _ => true,
+    }
 }
 
 impl Stratum<'_> {
@@ -42,22 +46,31 @@ impl Stratum<'_> {
         {
             return all(Reason::FewNeighbours);
         }
-        if let Ask::Score(Question::Lipschitz { .. }, score, _) = ask {
-            let mut scores = population.iter().flat_map(|&cell| sheet.kept(Kept::Number(score), cell));
-            measured.vacuity =
-                scores.next().filter(|&first| scores.all(|score| score == first)).map(|_| Vacuity::Score);
-        }
+        measured.vacuity = search.indistinct.contains(&population[0]).then_some(Vacuity::Features);
         let answers = |ask: &Ask| {
             let answers = &search.answers[ask];
             move |cell: u32| answers[&cell].iter().copied()
         };
-        // A row counts once for itself and again in each row that it is a neighbour of, so scores vary together.
-        let spread = if let Ask::Score(Question::Counterfactual { k, .. }, ..) = ask { (k as f64).sqrt() } else { 1.0 };
-        let inflation = reach.map_or(2.0, |reach| {
-            let (reach, unweighted) = (answers(&reach), Leaf { weight: None, ..leaf.clone() });
-            let squares = |cell: u32| reach(cell).map(|reach| (1.0 + reach * spread).powi(2));
-            mean_of_scores(sheet, &unweighted, population, squares, None).map_or(2.0, f64::sqrt)
-        });
+        let unweighted = Leaf { weight: None, ..leaf.clone() };
+        let mean_square = |ask: &Ask, cells: &[u32], of: &dyn Fn(f64) -> f64| {
+            let reach = answers(ask);
+            mean_of_scores(sheet, &unweighted, cells, |cell| reach(cell).map(|reach| of(reach).powi(2)), None).ok()
+        };
+        // A row counts again in each row that it is a neighbour of, so scores vary together.
+        let variance_factor = match (&ask, &reach) {
+            (&Ask::Score(Question::Vote { k, .. }, ..), _) => {
+                let (asked, voters): (Vec<u32>, Vec<u32>) =
+                    population.iter().partition(|&&cell| is_scored(&ask, sheet, cell));
+                let rows = |cells: &[u32]| cells.iter().map(|&cell| sheet.rows(cell)).sum::<f64>();
+                mean_square(&ask, &voters, &|reach| reach)
+                    .map(|square| 1.0 + k as f64 * square * rows(&voters) / rows(&asked))
+            }
+            (&Ask::Score(Question::Counterfactual { k, .. }, ..), Some(reach)) => {
+                mean_square(reach, population, &|reach| 1.0 + reach * (k as f64).sqrt())
+            }
+            (_, reach) => reach.as_ref().and_then(|reach| mean_square(reach, population, &|reach| 1.0 + reach)),
+        };
+        let inflation = variance_factor.map_or(2.0, f64::sqrt);
         let mut values = Vec::new();
         for (group, cells) in selection.groups().enumerate() {
             let scored: Vec<u32> = cells.iter().copied().filter(|&cell| is_scored(&ask, sheet, cell)).collect();
@@ -73,7 +86,9 @@ impl Stratum<'_> {
                 answers(&ask),
                 measured.influence.as_mut().map(|influence| (influence, inflation)),
             );
-            values.push(value.map_err(|reason| if scored.len() < cells.len() { Reason::AllFavored } else { reason }));
+            values.push(value.map_err(|reason| {
+                if isolation.is_some() && scored.len() < cells.len() { Reason::AllFavored } else { reason }
+            }));
         }
         values
     }

@@ -7,6 +7,7 @@ mod individual;
 mod interval;
 mod label_faults;
 mod leaves;
+mod partition;
 mod points;
 mod ranks;
 mod reasons;
@@ -36,8 +37,9 @@ use crate::plan::{DATASETS, ItemPlan, Plan};
 use crate::syntax::ast::Level;
 use crate::{limits, text};
 use catalog::Catalog;
+use partition::Partition;
 use search::{Search, SearchKey};
-use sheet::{Partition, Sheet};
+use sheet::Sheet;
 use stratum::Population;
 
 /// What a check needs to know besides the policy and the rows.
@@ -55,6 +57,10 @@ pub struct Settings<'a> {
 pub type Progress<'a> = dyn Fn(&'static str, f64) + Sync + 'a;
 
 impl Settings<'_> {
+    pub(crate) fn day(&self) -> Date {
+        self.as_of.unwrap_or_else(|| jiff::tz::Offset::UTC.to_datetime(jiff::Timestamp::now()).date())
+    }
+
     pub(crate) fn advance(&self, work: &'static str, share: f64) {
         self.progress.iter().for_each(|progress| progress(work, share));
     }
@@ -67,6 +73,7 @@ struct Run<'a> {
     states: [Option<&'a State>; 2],
     files: [&'a [FileSummary]; 2],
     settings: &'a Settings<'a>,
+    today: Date,
     catalog: Catalog,
     sheets: [Vec<Sheet<'a>>; 2],
     searches: OnceLock<IndexMap<SearchKey, Search>>,
@@ -141,7 +148,7 @@ impl<'a> Run<'a> {
                 .collect()
         });
         let files = sides.map(|side| side.map_or(&[][..], |side| &side.files));
-        Run { plan, graph, states, files, settings, catalog, sheets, searches: OnceLock::new() }
+        Run { plan, graph, states, files, settings, today: settings.day(), catalog, sheets, searches: OnceLock::new() }
     }
 
     fn items(&self) -> impl Iterator<Item = (&'a Rule, &'a Item, &'a ItemPlan)> + use<'a> {
@@ -186,7 +193,7 @@ impl<'a> Run<'a> {
                 .zip(&strata.parts[side])
                 .for_each(|(&cell, &part)| populations[part as usize].cells[side].push(cell));
         }
-        populations.retain(|population| rule.per.is_empty() || !population.cells[0].is_empty());
+
         populations
     }
 
@@ -216,11 +223,7 @@ impl<'a> Run<'a> {
             else {
                 continue;
             };
-            let leaves = self
-                .graph
-                .nodes
-                .leaves(self.graph.nodes.reach(item.roots()))
-                .filter(|(_, leaf)| leaf.dataset == dataset);
+            let leaves = item.leaves(&self.graph.nodes).filter(|(_, leaf)| leaf.dataset == dataset);
             for by in leaves.map(|(_, leaf)| &leaf.by[..]).chain([&[][..]]).collect::<std::collections::BTreeSet<_>>() {
                 let columns = [by, &rule.per].concat();
                 if Partition::new([Some(sheet), None], [&sheet.population(rule), &[]], &self.keys(&columns)).len
@@ -245,11 +248,7 @@ impl<'a> Run<'a> {
         }
         for (rule, item, plan) in self.items() {
             let Some(sheet) = self.sheets_of(plan)[dataset as usize] else { continue };
-            let leaves = self
-                .graph
-                .nodes
-                .leaves(self.graph.nodes.reach(item.roots()))
-                .filter(|(_, leaf)| leaf.dataset == dataset);
+            let leaves = item.leaves(&self.graph.nodes).filter(|(_, leaf)| leaf.dataset == dataset);
             faults.extend(leaves.flat_map(|(id, leaf)| self.leaf_faults(rule, leaf, &self.plan.leaves[&id], sheet)));
         }
         faults

@@ -1,4 +1,4 @@
-//! The leaves that depend on the order of scores.
+//! The leaves that need every row's score at once.
 
 use rayon::prelude::*;
 
@@ -10,6 +10,7 @@ use crate::check::node::{Leaf, Relative};
 use crate::check::row::RowId;
 use crate::plan::Kept;
 use crate::stats::ranks::{Ladder, Ranking};
+use crate::stats::significance;
 
 impl Stratum<'_> {
     fn ladder(&self, sheet: &Sheet, cells: &[u32], score: RowId, weight: Option<RowId>) -> Ladder {
@@ -32,9 +33,12 @@ impl Stratum<'_> {
         measured: &mut Measured,
     ) -> Vec<Result<f64, Reason>> {
         let sheet = selection.sheet;
-        let (truth, score, is_auc) = match *relative {
-            Relative::RocAuc { truth, score } => (truth, score, true),
-            Relative::AveragePrecision { truth, score } => (truth, score, false),
+        let (truth, score, is_auc, strict) = match *relative {
+            Relative::RocAuc { truth, score } => (truth, score, true, false),
+            Relative::AveragePrecision { truth, score, strict } => (truth, score, false, strict),
+            Relative::BiasScore { truth, score } => {
+                return selection.groups().map(|cells| bias_score(sheet, cells, truth, score)).collect();
+            }
             Relative::ScoringRate { score, below } => {
                 let median = self.ladder(sheet, self.population.side(leaf.dataset).1, score, None).median();
                 let is_better = |cell| {
@@ -62,9 +66,7 @@ impl Stratum<'_> {
             }
             Relative::Neighbours { .. } => unreachable!("neighbours are not ranked"),
         };
-        let mut scores =
-            self.population.side(leaf.dataset).1.iter().flat_map(|&cell| sheet.kept(Kept::Number(score), cell));
-        measured.vacuity = scores.next().filter(|first| scores.all(|score| score == *first)).map(|_| Vacuity::Score);
+
         let (is_positive, sampled) = (sheet.meets(std::slice::from_ref(&truth)), measured.influence.is_some());
         let measure = |cells: &[u32]| {
             let (of_positives, of_negatives): (Vec<u32>, Vec<u32>) = cells.iter().partition(|&&cell| is_positive(cell));
@@ -76,7 +78,7 @@ impl Stratum<'_> {
             if totals[1] == 0.0 || is_auc && totals[0] == 0.0 {
                 return (Err(if cells.is_empty() { Reason::NoRows } else { Reason::OneClass }), 0.0, Vec::new());
             }
-            let value = if is_auc { ranking.roc_auc() } else { ranking.average_precision() };
+            let value = if is_auc { ranking.roc_auc() } else { ranking.average_precision(strict) };
             let influences = |pull: &(dyn Fn(bool, f64) -> f64 + Sync)| -> Vec<(u32, CellInfluence)> {
                 let of = |cell: u32| {
                     let positive = is_positive(cell);
@@ -99,7 +101,7 @@ impl Stratum<'_> {
             let influences = match (sampled, is_auc) {
                 (false, _) => Vec::new(),
                 (true, true) => influences(&ranking.roc_auc_influence(value)),
-                (true, false) => influences(&ranking.average_precision_influence(value)),
+                (true, false) => influences(&ranking.average_precision_influence(value, strict)),
             };
             (Ok(value), if is_auc { rows[0].min(rows[1]) } else { rows[1] }, influences)
         };
@@ -112,5 +114,18 @@ impl Stratum<'_> {
             value
         };
         found.into_iter().enumerate().map(record).collect()
+    }
+}
+
+fn bias_score(sheet: &Sheet, cells: &[u32], truth: RowId, score: RowId) -> Result<f64, Reason> {
+    let hits = cells.iter().map(|&cell| sheet.formula(truth)[cell as usize] * sheet.rows(cell)).sum();
+    let of_cell = |&cell: &u32| {
+        let times = sheet.kept_weights(None, cell);
+        sheet.kept(Kept::Number(score), cell).iter().enumerate().map(move |(row, &score)| (score, times(row)))
+    };
+    if cells.is_empty() {
+        Err(Reason::NoRows)
+    } else {
+        Ok(significance::bias_score(hits, || cells.iter().flat_map(of_cell)))
     }
 }

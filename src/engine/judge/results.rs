@@ -55,11 +55,10 @@ fn verdict_of(slot: Slot) -> Verdict {
 
 impl<'a> Run<'a> {
     pub fn rule(&'a self, rule: &'a Rule, plans: &'a [ItemPlan]) -> (RuleOutcome, Vec<Diagnostic>) {
-        let today = self.settings.as_of.unwrap_or_else(crate::evidence::today);
         let waiver = rule.waiver.as_ref().map(|w| WaiverOutcome {
             until: w.until,
             because: w.because.clone(),
-            expired: w.until < today,
+            expired: w.until < self.today,
         });
         let mut outcome = RuleOutcome {
             name: rule.name.clone(),
@@ -85,7 +84,12 @@ impl<'a> Run<'a> {
         for (index, (item, plan)) in rule.items.iter().zip(plans).enumerate() {
             let expressions: Vec<Expression> =
                 item.values.iter().map(|(class, value)| self.expression(index, item, class, value)).collect();
-            let populations = self.populations(rule, plan);
+            let (populations, vanished): (Vec<_>, Vec<_>) = self
+                .populations(rule, plan)
+                .into_iter()
+                .partition(|population| rule.per.is_empty() || !population.cells[0].is_empty());
+            // A stratum that only the baseline has is not measured, just as such a group is not.
+            empty.extend(vanished.iter().map(|population| population.per.named()));
             let found: Vec<Findings> = populations
                 .par_iter()
                 .map(|population| Stratum::new(self, rule, population).findings(&expressions))
@@ -164,7 +168,7 @@ impl<'a> Run<'a> {
     fn add_individuals(&self, rule: &Rule, plans: &[ItemPlan], outcome: &mut RuleOutcome) {
         let mut unusual = Vec::new();
         for (item, plan) in rule.items.iter().zip(plans) {
-            for (id, leaf) in self.graph.nodes.leaves(self.graph.nodes.reach(item.roots())) {
+            for (id, leaf) in item.leaves(&self.graph.nodes) {
                 let key =
                     self.sheets_of(plan)[leaf.dataset as usize].and_then(|sheet| SearchKey::new(rule, leaf, sheet));
                 let Some(search) = key.and_then(|key| self.searches.get()?.get(&key)) else { continue };
@@ -188,8 +192,8 @@ fn vacuity_warning(vacuity: Vacuity, strata: &[&Group]) -> Option<Diagnostic> {
         [only] => format!(" where {}", only.named()),
         [first, rest @ ..] => format!(" where {} and in {} more", first.named(), text::thousands(rest.len() as u64)),
     };
-    let help = "a model that treats everyone alike has perfect parity, so such a result cannot pass";
-    Some(Diagnostic::warning("constant-prediction", format!("{}{place}", vacuity.describe())).help(help))
+
+    Some(Diagnostic::warning("constant-prediction", format!("{}{place}", vacuity.describe())).help(vacuity.advice()))
 }
 
 impl Stratum<'_> {

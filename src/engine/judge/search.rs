@@ -1,6 +1,6 @@
 //! Searches each population for neighbours once, for all the metrics that ask about it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use indexmap::{IndexMap, IndexSet};
 use rayon::prelude::*;
@@ -12,7 +12,7 @@ use crate::check::Rule;
 use crate::check::node::{Dataset, Grouping, Leaf, Measure, NodeId, Question, Relative, Space};
 use crate::check::row::RowId;
 use crate::diagnostic::Diagnostic;
-use crate::neighbours::{Index, Query};
+use crate::neighbours::{Index, NO_VOTE, Query};
 use crate::outcome::{Feature, Treatment, UnusualRow};
 use crate::plan::Kept;
 use crate::text;
@@ -47,7 +47,7 @@ impl Ask {
                 Some(Ask::Isolation { k, include_self, by: leaf.by.clone() }),
                 reach(k, include_self),
             ),
-            Question::Lipschitz { .. } => (score(Grouping::default()), None, None),
+            Question::Lipschitz { .. } | Question::Vote { .. } => (score(Grouping::default()), None, None),
         })
     }
 }
@@ -74,6 +74,8 @@ pub struct Search {
     /// For each ask, by cell and then by row. A cell has none where there are too few rows.
     pub answers: HashMap<Ask, HashMap<u32, Vec<f64>>>,
     pub features: Vec<Feature>,
+    /// The first cell of each stratum in which no feature tells rows apart.
+    pub indistinct: HashSet<u32>,
     /// For each leaf, with the position of each row.
     pub unusual: HashMap<NodeId, Vec<(u64, UnusualRow)>>,
     pub diagnostics: Vec<Diagnostic>,
@@ -89,7 +91,7 @@ impl<'a> Run<'a> {
     pub fn search_all(&'a self) -> IndexMap<SearchKey, Search> {
         let mut jobs: IndexMap<SearchKey, Job> = IndexMap::new();
         for (rule, item, plan) in self.items() {
-            for (id, leaf) in self.graph.nodes.leaves(self.graph.nodes.reach(item.roots())) {
+            for (id, leaf) in item.leaves(&self.graph.nodes) {
                 let sheet = self.sheets_of(plan)[leaf.dataset as usize];
                 let (Some(key), Some((score, isolation, reach))) =
                     (sheet.and_then(|s| SearchKey::new(rule, leaf, s)), Ask::of(leaf, rule))
@@ -131,6 +133,9 @@ impl<'a> Run<'a> {
         if cells.is_empty() || search.diagnostics.iter().any(Diagnostic::is_error) {
             return search;
         }
+        search
+            .indistinct
+            .extend(search.features.iter().all(|feature| feature.treatment == Treatment::Constant).then_some(cells[0]));
         let sizes: Vec<usize> = cells.iter().map(|&cell| sheet.kept_len(cell)).collect();
         let by_row = |of_cell: &dyn Fn(usize) -> u32| -> Vec<u32> {
             sizes.iter().enumerate().flat_map(|(place, &size)| std::iter::repeat_n(of_cell(place), size)).collect()
@@ -153,6 +158,14 @@ impl<'a> Run<'a> {
                     Vec::new(),
                     cells.iter().flat_map(|&cell| sheet.kept(Kept::Number(*score), cell)).copied().collect(),
                 ),
+                Ask::Score(Question::Vote { voters, .. }, outcome, _) => {
+                    let ballot = |(votes, outcome)| if votes == 1 { outcome } else { NO_VOTE };
+                    (
+                        outcomes(*voters).into_iter().zip(outcomes(*outcome)).map(ballot).collect(),
+                        Vec::new(),
+                        Vec::new(),
+                    )
+                }
                 Ask::Isolation { by, .. } => (groups(by), vec![true; described.points.rows], Vec::new()),
                 Ask::Reach { .. } => Default::default(),
             })
@@ -163,6 +176,7 @@ impl<'a> Run<'a> {
                 Query::NoRival { k, include_self, groups: labels, marked }
             }
             Ask::Score(Question::Lipschitz { constant }, ..) => Query::Lipschitz { constant: constant.0, scores },
+            Ask::Score(Question::Vote { k, .. }, ..) => Query::Vote { k, ballots: labels },
             Ask::Reach { k, include_self } => Query::Reach { k, include_self },
         });
 
@@ -205,6 +219,7 @@ impl Search {
         other.answers.into_iter().for_each(|(ask, cells)| self.answers.entry(ask).or_default().extend(cells));
         other.unusual.into_iter().for_each(|(leaf, rows)| self.unusual.entry(leaf).or_default().extend(rows));
         self.diagnostics.extend(other.diagnostics);
+        self.indistinct.extend(other.indistinct);
         for feature in other.features {
             match self.features.iter_mut().find(|own| own.name == feature.name && own.treatment == feature.treatment) {
                 Some(own) => own.missing += feature.missing,

@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use super::Run;
 use super::interval::Interval;
 use super::leaves::Measured;
-use super::sheet::{Partition, Sheet};
+use super::partition::Partition;
+use super::sheet::Sheet;
 use crate::check::Rule;
 use crate::check::node::{Dataset, Grouping, Node, NodeId};
 use crate::ops::{Binary, Comparator, Logic};
@@ -109,7 +110,7 @@ impl<'a> Population<'a> {
 
     /// The groups that a `by` makes. One that reads only one data set has no key in the other's table.
     pub fn groups(&self, run: &Run, by: &Grouping) -> Groups {
-        let keys: Vec<_> = by.iter().map(|&column| run.graph.rows.unmarked(column)).collect();
+        let keys = run.keys(by);
         let sheets =
             self.sheets.map(|sheet| sheet.filter(|sheet| keys.iter().all(|key| sheet.plan.keys.contains(key))));
         let cells = [0, 1].map(|side| if sheets[side].is_some() { &self.cells[side][..] } else { &[] });

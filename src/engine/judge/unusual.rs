@@ -31,7 +31,12 @@ impl Run<'_> {
         let (sheet, cells) = population.side(leaf.dataset);
         let Some((ask @ Ask::Score(question, outcome, _), ..)) = Ask::of(leaf, rule) else { return Vec::new() };
         let metric = question.metric();
-        let k = if let Question::Consistency { k, .. } | Question::Counterfactual { k, .. } = question { k } else { 5 };
+        let k = match question {
+            Question::Consistency { k, .. } | Question::Counterfactual { k, .. } => k,
+            Question::Lipschitz { .. } => 5,
+            // Its neighbours are not the nearest rows, which are what is shown.
+            Question::Vote { .. } => return Vec::new(),
+        };
         let points: Vec<(u32, usize)> =
             cells.iter().flat_map(|&cell| (0..sheet.kept_len(cell)).map(move |row| (cell, row))).collect();
         let position = |point: usize| sheet.kept(Kept::Position, points[point].0)[points[point].1] as u64;

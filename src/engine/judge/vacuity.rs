@@ -3,8 +3,8 @@
 use super::Run;
 use super::catalog::NO_LABEL;
 use super::stratum::{Slot, Stratum};
-use crate::check::node::{Dataset, Leaf, Node, NodeId};
-use crate::plan::{Quantity, Uniform};
+use crate::check::node::{Dataset, Leaf, Measure, Node, NodeId, Question, Relative};
+use crate::plan::{Kept, Quantity, Uniform};
 
 /// In what way nothing was measured.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -12,14 +12,26 @@ pub enum Vacuity {
     Prediction,
     Score,
     Median,
+    Features,
+    Isolation,
 }
 
 impl Vacuity {
     pub fn describe(self) -> &'static str {
         match self {
             Vacuity::Prediction => "the prediction is the same on every row that counts",
-            Vacuity::Score => "the score is the same on every row",
-            Vacuity::Median => "no score is better than the median",
+            Vacuity::Score => "the score is the same on every row that counts",
+            Vacuity::Median => "no score that counts is better than the median",
+            Vacuity::Features => "every feature is the same on all rows",
+            Vacuity::Isolation => "no row of some group has a neighbour in another",
+        }
+    }
+
+    pub fn advice(self) -> &'static str {
+        match self {
+            Vacuity::Features => "list features that tell rows apart",
+            Vacuity::Isolation => "take out any feature that gives the group away, or raise `k`",
+            _ => "a model that treats everyone alike has perfect parity, so such a result cannot pass",
         }
     }
 }
@@ -29,41 +41,78 @@ impl Run<'_> {
     pub fn watched(&self, order: &[NodeId]) -> Vec<(NodeId, NodeId)> {
         let nodes = &self.graph.nodes;
         let wrappers = order.iter().copied().filter(|&id| matches!(nodes[id], Node::Leaf(_) | Node::Having { .. }));
-        let pairs = wrappers.flat_map(|id| {
-            nodes
-                .leaves(nodes.reach_through([id], |id| nodes[id].operands()))
-                .map(move |(leaf, of)| (id, leaf, of.dataset))
-        });
+        let pairs =
+            wrappers.flat_map(|id| nodes.leaves(nodes.operands(id)).map(move |(leaf, of)| (id, leaf, of.dataset)));
         pairs.filter(|&(.., dataset)| dataset == Dataset::Current).map(|(id, leaf, _)| (id, leaf)).collect()
     }
 }
 
+fn are_alike<T: PartialEq>(mut values: impl Iterator<Item = T>) -> Option<T> {
+    values.next().filter(|first| values.all(|value| value == *first))
+}
+
 impl Stratum<'_> {
     pub fn vacuity(&self, watched: &[(NodeId, NodeId)]) -> Option<Vacuity> {
-        let nodes = &self.run.graph.nodes;
         let of_leaf = |&(wrapper, id): &(NodeId, NodeId)| {
-            let Node::Leaf(leaf) = &nodes[id] else { return None };
-            let is_uniform = self.run.plan.leaves[&id].uniform.iter().any(|&test| self.is_uniform(test, wrapper, leaf));
-            is_uniform.then_some(Vacuity::Prediction).or(self.measured[&id].vacuity)
+            let Node::Leaf(leaf) = &self.run.graph.nodes[id] else { return None };
+            let found = [false, true]
+                .map(|only_counted| self.uniformity(id, leaf, self.cells_under(wrapper, leaf, only_counted)));
+            let of_groups = self.of_groups(id, leaf, watched).filter(|_| wrapper == id);
+            found.into_iter().chain([self.measured[&id].vacuity, of_groups]).flatten().min()
         };
         watched.iter().filter_map(of_leaf).min()
     }
 
-    /// Whether a prediction is the same on all rows of the population, or on all that have weight and a group that
-    /// is kept. One approval in a group that is left out must not vouch for the rest.
-    fn is_uniform(&self, test: Uniform, wrapper: NodeId, leaf: &Leaf) -> bool {
-        let ((sheet, cells), Uniform::Key(key) | Uniform::True(key)) = (self.population.side(Dataset::Current), test);
-        let (ranks, weight, slots) =
-            (sheet.ranks(key), sheet.sum(Quantity { weight: leaf.weight, value: None }), self.slots(wrapper));
+    /// The cells of the population, or only those that have weight and a group that is kept. One approval in a group
+    /// that is left out must not vouch for the rest.
+    fn cells_under(&self, wrapper: NodeId, leaf: &Leaf, only_counted: bool) -> impl Iterator<Item = u32> + Clone {
+        let ((sheet, cells), slots) = (self.population.side(Dataset::Current), self.slots(wrapper));
+        // A `where` that keeps a single group asks about that group, whose rows may well be alike.
+        let compares = slots.iter().filter(|slot| **slot != Slot::Absent).nth(1).is_some();
+        let weight = sheet.sum(Quantity { weight: leaf.weight, value: None });
+        let counts = move |cell: u32, slot: Slot| {
+            weight(cell) > 0.0 && slot != Slot::LeftOut && !(compares && slot == Slot::Absent)
+        };
         let cells = cells.iter().zip(&self.groups(wrapper).partition.parts[0]);
-        [false, true].into_iter().any(|only_counted| {
-            let counted = cells.clone().filter(|&(&cell, &group)| {
-                !only_counted || weight(cell) > 0.0 && slots[group as usize] != Slot::LeftOut
-            });
-            let mut present = counted.map(|(&cell, _)| ranks[cell as usize]).filter(|&rank| rank != NO_LABEL);
-            present.next().is_some_and(|first| {
-                (first == 1 || matches!(test, Uniform::Key(_))) && present.all(|rank| rank == first)
-            })
-        })
+        cells
+            .filter(move |&(&cell, &group)| !only_counted || counts(cell, slots[group as usize]))
+            .map(|(&cell, _)| cell)
+    }
+
+    /// Whether the prediction or the score that a leaf reads is the same in all these cells.
+    fn uniformity(&self, id: NodeId, leaf: &Leaf, cells: impl Iterator<Item = u32> + Clone) -> Option<Vacuity> {
+        let sheet = self.population.side(Dataset::Current).0;
+        let is_uniform = |&test: &Uniform| {
+            let (Uniform::Key(key) | Uniform::True(key)) = test;
+            let ranks = sheet.ranks(key);
+            let present = cells.clone().map(|cell| ranks[cell as usize]).filter(|&rank| rank != NO_LABEL);
+            are_alike(present).is_some_and(|only| only == 1 || matches!(test, Uniform::Key(_)))
+        };
+        match leaf.measure {
+            _ if self.run.plan.leaves[&id].uniform.iter().any(is_uniform) => Some(Vacuity::Prediction),
+            Measure::Relative(
+                Relative::RocAuc { score, .. }
+                | Relative::AveragePrecision { score, .. }
+                | Relative::Neighbours { outcome: score, question: Question::Lipschitz { .. }, .. },
+            ) => are_alike(cells.flat_map(|cell| sheet.kept(Kept::Number(score), cell))).map(|_| Vacuity::Score),
+            _ => None,
+        }
+    }
+
+    /// What shows in the values of a leaf's groups, less those that a `having` leaves out.
+    fn of_groups(&self, id: NodeId, leaf: &Leaf, watched: &[(NodeId, NodeId)]) -> Option<Vacuity> {
+        let nodes = &self.run.graph.nodes;
+        let wrappers = || watched.iter().filter(|&&(wrapper, own)| own == id && nodes.by(wrapper) == nodes.by(id));
+        let is_kept = |&group: &usize| wrappers().all(|&(wrapper, _)| self.slot(wrapper, group).value().is_some());
+        let mut kept = (0..self.slots(id).len()).filter(is_kept);
+        match leaf.measure {
+            Measure::Relative(Relative::ScoringRate { .. }) if kept.clone().nth(1).is_some() => {
+                kept.all(|group| self.slot(id, group) == Slot::Value(0.0)).then_some(Vacuity::Median)
+            }
+            Measure::Relative(Relative::Neighbours { .. }) => {
+                kept.any(|group| self.measured[&id].mixing[group] == Some(0.0)).then_some(Vacuity::Isolation)
+            }
+            _ => None,
+        }
     }
 }

@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use arrow_buffer::ScalarBuffer;
 use serde::{Deserialize, Serialize};
 
 use super::frame::View;
 use super::values::{Texts, Values};
 use crate::plan::{CensusPlan, Purpose};
-use crate::text;
+use crate::{text, vector};
 
 /// How many labels are kept beside the wanted ones, to list or to suggest.
 const MOST_OTHERS: usize = 1_000;
@@ -52,7 +53,17 @@ impl Census {
                 let left = unmet.iter().filter(|unmet| **unmet).count();
                 (labels.texts.clone(), unmet, left)
             });
-        for row in 0..len {
+        // A dictionary often has labels that no row has, so look at many rows at a time for any that is still unmet.
+        let has_unmet = |(_, codes): &(usize, ScalarBuffer<u32>)| {
+            let present = vector::fold(codes, 0u32, |present, code| present | 1 << (code % 32));
+            labels
+                .codes
+                .iter()
+                .enumerate()
+                .any(|(code, &entry)| present >> (code % 32) & 1 == 1 && unmet[entry as usize])
+        };
+        let rows = if left > 0 && view.index.as_ref().is_none_or(has_unmet) { len } else { 0 };
+        for row in 0..rows {
             if left == 0 {
                 break;
             }

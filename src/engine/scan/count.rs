@@ -8,7 +8,7 @@ use super::Spellings;
 use super::frame::Frame;
 use super::slots::{Key, Slots};
 use super::table::{FIRST_LABEL, MISSING, Table, UNREADABLE, feature_of};
-use super::values::{Texts, Values, gather};
+use super::values::{Labels, Texts, Values, gather};
 use crate::check::row::{Kind, Row, RowId, Rows};
 use crate::ops::finite;
 use crate::plan::{Kept, Quantity, TablePlan};
@@ -28,6 +28,7 @@ pub struct Batch<'a> {
     pub frequencies: Option<&'a [f64]>,
 }
 
+#[inline]
 fn label_code(texts: &Texts, entry: u32, spellings: &mut Spellings) -> u32 {
     let known = &texts.ids[entry as usize];
     if known.load(Relaxed) == 0 {
@@ -37,14 +38,27 @@ fn label_code(texts: &Texts, entry: u32, spellings: &mut Spellings) -> u32 {
 }
 
 impl Key {
-    #[inline]
-    fn code(&self, row: usize, spellings: &mut Spellings) -> u32 {
-        match &self.view.values {
-            _ if self.unreadable.as_ref().is_some_and(|rows| rows[row] == 1) => UNREADABLE,
-            Values::Labels(labels) => label_code(&labels.texts, labels.codes[self.view.position(row)], spellings),
-            Values::Flags(flags) => u32::from(flags[self.view.position(row)]),
+    /// Its code on each of these rows. Each step is a loop of its own, so that many reads from memory can overlap.
+    fn codes(&self, rows: &[u32], spellings: &mut Spellings) -> Vec<u32> {
+        let positions = self.view.index.as_ref().map_or_else(|| rows.to_vec(), |(_, codes)| gather(codes, rows));
+        let mut codes: Vec<u32> = match &self.view.values {
+            Values::Labels(Labels { codes, texts }) => {
+                if rows.len() * 4 > texts.len() {
+                    (0..texts.len() as u32).for_each(|entry| _ = label_code(texts, entry, spellings));
+                }
+                gather(codes, &positions).into_iter().map(|entry| label_code(texts, entry, spellings)).collect()
+            }
+            Values::Flags(flags) => gather(flags, &positions).into_iter().map(u32::from).collect(),
             Values::Numbers { .. } => unreachable!("keys are conditions or labels"),
+        };
+        if let Some(unreadable) = &self.unreadable {
+            codes
+                .iter_mut()
+                .zip(rows)
+                .filter(|(_, row)| unreadable[**row as usize] == 1)
+                .for_each(|(code, _)| *code = UNREADABLE);
         }
+        codes
     }
 }
 
@@ -54,14 +68,27 @@ impl Batch<'_> {
         let keys: Vec<Key> = plan.keys.iter().map(|&id| self.key(id)).collect();
         let slots = Slots::new(len, &keys, self.live);
         let (counts, firsts) = slots.tally();
-        let (mut cells, mut codes) = (vec![SKIPPED; slots.count], vec![0; keys.len()]);
-        for row in firsts.into_iter().filter(|&row| self.live.is_none_or(|live| live[row] == 1)) {
-            codes.iter_mut().zip(&keys).for_each(|(code, key)| *code = key.code(row, self.spellings));
-            let (cell, is_new) = table.cell(plan, &codes, self.offset + row as u64);
-            for key in (0..keys.len()).filter(|&key| is_new && (MISSING..FIRST_LABEL).contains(&codes[key])) {
-                table.causes.insert((cell, key as u32), self.frame.cause(self.rows, plan.keys[key], row));
-            }
-            let slot = slots.of_row[row] as usize;
+        let firsts: Vec<u32> = firsts
+            .into_iter()
+            .filter(|&row| self.live.is_none_or(|live| live[row] == 1))
+            .map(|row| row as u32)
+            .collect();
+        let mut codes = vec![0; firsts.len() * keys.len()];
+        for (place, key) in keys.iter().enumerate() {
+            codes
+                .chunks_mut(keys.len())
+                .zip(key.codes(&firsts, self.spellings))
+                .for_each(|(codes, code)| codes[place] = code);
+        }
+        let found = table.cells(plan, &codes, firsts.len(), |place| self.offset + u64::from(firsts[place]));
+        for at in (0..codes.len()).filter(|&at| (MISSING..FIRST_LABEL).contains(&codes[at])) {
+            let (place, key) = (at / keys.len(), at % keys.len());
+            let cause = || self.frame.cause(self.rows, plan.keys[key], firsts[place] as usize);
+            table.causes.entry((found[place], key as u32)).or_insert_with(cause);
+        }
+        let mut cells = vec![SKIPPED; slots.count];
+        for (&row, cell) in firsts.iter().zip(found) {
+            let slot = usize::from(slots.of_row[row as usize]);
             cells[slot] = cell;
             if self.frequencies.is_none() {
                 table.rows[cell as usize] += f64::from(counts[slot]);

@@ -174,7 +174,7 @@ impl Frame {
                 missing.into()
             }
             Row::Unary(Unary::Abs, x) => vector::map(&self.numbers(rows, x), |x| finite(x.abs())).into(),
-            Row::Unary(op, x) => vector::map(&self.numbers(rows, x), |x| finite(op.apply(x))).into(),
+            Row::Unary(op, x) => vector::map(&self.numbers(rows, x), move |x| finite(op.apply(x))).into(),
             Row::Binary(Binary::Power, x, power) if rows.constant(power) == Some(2.0) => {
                 vector::map(&self.numbers(rows, x), |x| finite(x * x)).into()
             }
@@ -216,9 +216,9 @@ impl Frame {
             Domain::Weight => f64::MAX,
             Domain::Frequency => 1e15,
         };
-        let allows = |x: f64| (x >= 0.0) & (x <= most) & ((domain != Domain::Frequency) | (x == x.trunc()));
+        let allows = move |x: f64| (x >= 0.0) & (x <= most) & ((domain != Domain::Frequency) | (x == x.trunc()));
         let numbers = values.numbers();
-        if vector::all(&numbers, allows) {
+        if !vector::any(&numbers, move |x| !allows(x)) {
             return values;
         }
         let single = matches!(values, Values::Numbers { single: true, .. });
@@ -230,24 +230,20 @@ impl Frame {
 }
 
 fn arithmetic(op: Binary, a: &[f64], b: &[f64]) -> Vec<f64> {
-    #[inline(always)]
-    fn each(op: Binary, a: &[f64], b: &[f64]) -> Vec<f64> {
-        vector::zip(a, b, |a, b| finite(op.apply(a, b)))
-    }
     // A loop for each operator lets the compiler use vector instructions.
     match op {
-        Binary::Add => each(Binary::Add, a, b),
-        Binary::Subtract => each(Binary::Subtract, a, b),
-        Binary::Multiply => each(Binary::Multiply, a, b),
-        Binary::Divide => each(Binary::Divide, a, b),
-        _ => each(op, a, b),
+        Binary::Add => vector::zip(a, b, |a, b| finite(Binary::Add.apply(a, b))),
+        Binary::Subtract => vector::zip(a, b, |a, b| finite(Binary::Subtract.apply(a, b))),
+        Binary::Multiply => vector::zip(a, b, |a, b| finite(Binary::Multiply.apply(a, b))),
+        Binary::Divide => vector::zip(a, b, |a, b| finite(Binary::Divide.apply(a, b))),
+        _ => vector::zip(a, b, move |a, b| finite(op.apply(a, b))),
     }
 }
 
 fn compare_with(comparator: Comparator, values: &Values, limit: f64) -> Vec<u8> {
     let limit = values.rounded(limit);
     let compare = comparing(comparator);
-    vector::map(&values.numbers(), |x| compare(x, limit))
+    vector::map(&values.numbers(), move |x| compare(x, limit))
 }
 
 fn choose(condition: &[u8], a: &Values, b: &Values) -> Values {
@@ -281,12 +277,17 @@ fn choose(condition: &[u8], a: &Values, b: &Values) -> Values {
 fn bins(values: &Values, edges: &[Real]) -> Values {
     let rounded: Vec<f64> = edges.iter().map(|edge| values.rounded(edge.0)).collect();
     let (numbers, missing) = (values.numbers(), rounded.len() as u32 + 1);
-    let mut codes = vector::map(&numbers, |x| if x.is_nan() { missing } else { 0 });
+    let mut codes = vector::map(&numbers, move |x| if x.is_nan() { missing } else { 0 });
     // Comparing with each of a few edges, many rows at a time, is faster than searching among them.
     if rounded.len() <= 32 {
-        rounded.iter().for_each(|&edge| vector::update(&mut codes, &numbers, |code, x| code + u32::from(edge <= x)));
+        rounded
+            .iter()
+            .for_each(|&edge| vector::update(&mut codes, &numbers, move |code, x| code + u32::from(edge <= x)));
     } else {
-        vector::update(&mut codes, &numbers, |code, x| code + rounded.partition_point(|&edge| edge <= x) as u32);
+        codes
+            .iter_mut()
+            .zip(&numbers)
+            .for_each(|(code, &x)| *code += rounded.partition_point(|&edge| edge <= x) as u32);
     }
     Values::Labels(Labels { codes: codes.into(), texts: Texts::then_missing(bin_labels(edges)) })
 }

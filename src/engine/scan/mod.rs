@@ -12,6 +12,7 @@ pub(super) mod table;
 mod transfer;
 pub(super) mod values;
 
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 
 use arrow_array::{ArrayRef, RecordBatch};
@@ -40,8 +41,9 @@ use table::{FIRST_LABEL, Table};
 pub struct Spellings(IndexSet<CompactString, foldhash::fast::RandomState>);
 
 impl Spellings {
+    #[inline(never)]
     fn code(&mut self, text: &str) -> u32 {
-        FIRST_LABEL + self.0.get_index_of(text).unwrap_or_else(|| self.0.insert_full(text.into()).0) as u32
+        FIRST_LABEL + self.0.insert_full(text.into()).0 as u32
     }
 
     pub fn text(&self, code: u32) -> &str {
@@ -78,10 +80,11 @@ pub fn evaluate_on(
 ) -> Result<Vec<values::Values>, ArrowError> {
     let (mut frame, headers, numbers) =
         (Frame::of(batch.num_rows(), []), headers_of(batch.schema_ref()), graph.numeric_columns(graph.rows.ids()));
+    let headers = text::HeaderIndex::new(&headers);
     for column in graph.rows.columns(expressions.iter().copied()) {
         let name = &graph.columns[column].name;
-        let place = text::find_header(name, &headers)
-            .map_err(|_| ArrowError::SchemaError(format!("a batch lacks the column `{name}`")))?;
+        let place =
+            headers.find(name).map_err(|_| ArrowError::SchemaError(format!("a batch lacks the column `{name}`")))?;
         frame.load(
             column,
             batch.column(place),
@@ -141,10 +144,11 @@ impl<'p> Accumulator<'p> {
     pub(crate) fn update_given(&mut self, batch: &RecordBatch, given: &[(RowId, Vec<f64>)]) {
         self.has_model |= !given.is_empty();
         let headers = headers_of(batch.schema_ref());
+        let index = LazyCell::new(|| text::HeaderIndex::new(&headers));
         let mut arrays: Vec<ArrayRef> = Vec::new();
         for (place, scanned) in self.scan.columns.iter().enumerate() {
             let name = &self.plan.graph.columns[scanned.column].name;
-            match if headers.get(place) == Some(name) { Ok(place) } else { text::find_header(name, &headers) } {
+            match if headers.get(place) == Some(name) { Ok(place) } else { index.find(name) } {
                 Ok(index) => arrays.push(batch.column(index).clone()),
                 Err(_) => return self.refuse(scanned.column, "a batch does not have it exactly once".into()),
             }

@@ -28,8 +28,8 @@ pub struct Profile {
 
 /// Looks at the first rows of every column that has a name of its own.
 pub fn profile(source: &Source) -> Result<Vec<Profile>, DataError> {
-    let headers = source.headers();
-    let names = headers.iter().filter(|name| text::find_header(name, headers).is_ok());
+    let headers = text::HeaderIndex::new(source.headers());
+    let names = source.headers().iter().filter(|name| headers.find(name).is_ok());
     let request: Vec<ColumnRequest> =
         names.map(|name| ColumnRequest { name: name.clone(), usage: Usage::Label }).collect();
     let fresh = || {

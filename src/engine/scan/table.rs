@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::hash::BuildHasher;
 
+use foldhash::fast::FixedState;
 use hashbrown::HashTable;
 use serde::{Deserialize, Serialize};
 
@@ -40,13 +41,19 @@ pub struct Table {
     /// By cell and key: why that key is missing on the cell's first row.
     pub causes: BTreeMap<(u32, u32), Cause>,
     #[serde(skip)]
-    index: HashTable<u32>,
+    index: HashTable<(u64, u32)>,
 }
 
-fn hash(key: &[u32]) -> u64 {
-    let hasher = foldhash::fast::FixedState::default();
-    key.iter().fold(0, |hash, &code| hasher.hash_one(hash ^ u64::from(code)))
+/// The key itself where its codes fit, which saves reading it again. Otherwise its hash, with the top bit set.
+#[inline]
+fn fingerprint(key: &[u32]) -> u64 {
+    let bits = (63 / key.len().max(1)).min(32);
+    let (packed, all) =
+        key.iter().fold((0, 0), |(packed, all), &code| (packed << bits | u64::from(code), all | u64::from(code)));
+    if all >> bits == 0 { packed } else { FixedState::default().hash_one(key) | HASHED }
 }
+
+const HASHED: u64 = 1 << 63;
 
 impl Table {
     pub fn len(&self) -> usize {
@@ -57,19 +64,27 @@ impl Table {
         &self.keys[cell * plan.keys.len()..][..plan.keys.len()]
     }
 
-    /// The cell with this key, and whether it is new.
-    #[inline]
-    pub fn cell(&mut self, plan: &TablePlan, key: &[u32], position: u64) -> (u32, bool) {
-        let keys = &self.keys;
-        let key_of = |cell: u32| &keys[cell as usize * key.len()..][..key.len()];
+    /// The cell of each of some keys, which stand one after another. `position` gives where each first occurs.
+    pub fn cells(&mut self, plan: &TablePlan, keys: &[u32], count: usize, position: impl Fn(usize) -> u64) -> Vec<u32> {
+        let (width, hash) = (plan.keys.len(), |print: u64| FixedState::default().hash_one(print));
         // A table that was sent from elsewhere has no index yet.
-        for cell in self.index.len() as u32..self.rows.len() as u32 {
-            self.index.insert_unique(hash(key_of(cell)), cell, |&cell| hash(key_of(cell)));
+        for cell in self.index.len()..self.len() {
+            let print = fingerprint(self.key(plan, cell));
+            self.index.insert_unique(hash(print), (print, cell as u32), |&(print, _)| hash(print));
         }
-        match self.index.find(hash(key), |&cell| key_of(cell).iter().zip(key).all(|(a, b)| a == b)) {
-            Some(&cell) => (cell, false),
-            None => (self.add_cell(plan, key, position), true),
-        }
+        let key = |place: usize| &keys[place * width..][..width];
+        let prints: Vec<u64> = (0..count).map(|place| fingerprint(key(place))).collect();
+        let cell = |(place, print): (usize, u64)| {
+            let is_same = |&(own, cell): &(u64, u32)| {
+                own == print && (print < HASHED || self.key(plan, cell as usize) == key(place))
+            };
+            self.index.find(hash(print), is_same).map(|&(_, cell)| cell).unwrap_or_else(|| {
+                let cell = self.add_cell(plan, key(place), position(place));
+                self.index.insert_unique(hash(print), (print, cell), |&(print, _)| hash(print));
+                cell
+            })
+        };
+        prints.into_iter().enumerate().map(cell).collect()
     }
 
     fn add_cell(&mut self, plan: &TablePlan, key: &[u32], position: u64) -> u32 {
@@ -85,15 +100,12 @@ impl Table {
 
     /// Adds a table of the rows that come after this one's `offset` rows. `recode` translates its codes.
     pub fn merge(&mut self, plan: &TablePlan, mut other: Table, offset: u64, recode: &mut impl FnMut(u32) -> u32) {
-        let mut key = Vec::new();
-        for from in 0..other.len() {
-            key.clear();
-            key.extend(other.key(plan, from).iter().map(|&code| recode(code)));
-            let (cell, is_new) = self.cell(plan, &key, other.first[from] + offset);
-            if is_new {
-                let causes = other.causes.range((from as u32, 0)..=(from as u32, u32::MAX));
-                self.causes.extend(causes.map(|(&(_, key), cause)| ((cell, key), cause.clone())));
-            }
+        let keys: Vec<u32> = other.keys.iter().map(|&code| recode(code)).collect();
+        let cells = self.cells(plan, &keys, other.len(), |from| other.first[from] + offset);
+        for ((from, key), cause) in other.causes {
+            self.causes.entry((cells[from as usize], key)).or_insert(cause);
+        }
+        for (from, cell) in cells.into_iter().enumerate() {
             let cell = cell as usize;
             self.rows[cell] += other.rows[from];
             let pairs = |width: usize| (0..width).map(move |entry| (cell * width + entry, from * width + entry));
@@ -109,7 +121,7 @@ impl Table {
                         values.iter_mut().for_each(|x| *x = label_of(*x).map_or(*x, |code| feature_of(recode(code))))
                     }
                 }
-                if is_new { self.kept[own] = values } else { self.kept[own].append(&mut values) }
+                if self.kept[own].is_empty() { self.kept[own] = values } else { self.kept[own].append(&mut values) }
             }
         }
     }

@@ -133,16 +133,16 @@ impl Values {
 
     /// For each row, one flag if its value is missing and another if not.
     pub fn missing_as(&self, missing: u8, present: u8) -> Vec<u8> {
-        let pick = move |is_missing: bool| if is_missing { missing } else { present };
+        let pick = move |is_missing: bool| present ^ (u8::from(is_missing) * (missing ^ present));
         match self {
-            Values::Numbers { values, .. } => vector::map(values, |x| pick(x.is_nan())),
-            Values::Flags(flags) => vector::map(flags, |flag| pick(flag == UNKNOWN)),
+            Values::Numbers { values, .. } => vector::map(values, move |x| pick(x.is_nan())),
+            Values::Flags(flags) => vector::map(flags, move |flag| pick(flag == UNKNOWN)),
             Values::Labels(labels) => labels.map(|text| pick(text.is_none())),
         }
     }
 
     pub fn count_missing(&self) -> usize {
-        self.missing_as(1, 0).into_iter().map(usize::from).sum()
+        vector::fold(&self.missing_as(1, 0), 0, |count, missing| count + usize::from(missing))
     }
 
     /// A constant as it compares with these values: rounded to 32 bits if they were.
@@ -224,14 +224,14 @@ impl Values {
         wanted.sort_by(f64::total_cmp);
         let test = |is_wanted: bool, x: f64| if x.is_nan() { UNKNOWN } else { u8::from(is_wanted) };
         match wanted[..] {
-            [only] => vector::map(values, |x| test(x == only, x)),
+            [only] => vector::map(values, move |x| test(x == only, x)),
             _ => values.iter().map(|&x| test(wanted.get(wanted.partition_point(|&w| w < x)) == Some(&x), x)).collect(),
         }
     }
 }
 
 /// Gives the flag of a comparison without a branch.
-pub fn comparing(comparator: Comparator) -> impl Fn(f64, f64) -> u8 {
+pub fn comparing(comparator: Comparator) -> impl Fn(f64, f64) -> u8 + Copy {
     let [below, equal, above] = [-1.0, 0.0, 1.0].map(|x| u8::from(comparator.holds(x, 0.0)));
     move |a, b| {
         let unknown = u8::from(a.is_nan() | b.is_nan()) * UNKNOWN;

@@ -1,6 +1,6 @@
 //! Every score straight from its definition, sharing nothing with the search.
 
-use super::super::{Points, Query};
+use super::super::{NO_VOTE, Points, Query};
 
 pub struct BruteForce {
     copies: Vec<f64>,
@@ -64,13 +64,36 @@ impl BruteForce {
                 rows().map(|a| f64::from(rows().all(|b| holds(a, b)))).collect()
             }
             Query::Lipschitz { .. } => return None,
+            Query::Vote { k, ballots } => {
+                let of = |votes: bool| -> Vec<f64> {
+                    rows().map(|row| if (ballots[row] != NO_VOTE) == votes { self.copies[row] } else { 0.0 }).collect()
+                };
+                let (voters, askers) = (of(true), of(false));
+                (voters.iter().sum::<f64>() >= k as f64).then_some(())?;
+                let draws: Vec<Draw> = rows().map(|row| self.draw_from(&voters, row, k)).collect();
+                let reach =
+                    |b: usize| rows().map(|a| askers[a] * draws[a].expected(b)).sum::<f64>() / voters[b] / k as f64;
+                rows()
+                    .map(|row| {
+                        if ballots[row] == NO_VOTE {
+                            draws[row].chance_of_most(k, |b| ballots[b] == 1)
+                        } else {
+                            reach(row)
+                        }
+                    })
+                    .collect()
+            }
         })
     }
 
     fn draw(&self, row: usize, k: usize, include_self: bool) -> Draw {
-        let squared = &self.squared[row];
         let mut candidates = self.copies.clone();
         candidates[row] -= f64::from(u8::from(!include_self));
+        self.draw_from(&candidates, row, k)
+    }
+
+    fn draw_from(&self, candidates: &[f64], row: usize, k: usize) -> Draw {
+        let squared = &self.squared[row];
         let mut order: Vec<usize> = (0..squared.len()).collect();
         order.sort_by(|&a, &b| squared[a].total_cmp(&squared[b]));
         let (mut passed, mut edge) = (0.0, 0.0);
@@ -81,7 +104,7 @@ impl BruteForce {
         }
         let is_tied = |d: f64| (d - edge).abs() <= 1e-9 * edge;
         let those = |wanted: &dyn Fn(f64) -> bool| -> Vec<f64> {
-            squared.iter().zip(&candidates).map(|(&d, &copies)| if wanted(d) { copies } else { 0.0 }).collect()
+            squared.iter().zip(candidates).map(|(&d, &copies)| if wanted(d) { copies } else { 0.0 }).collect()
         };
         let (certain, tied) = (those(&|d| d < edge && !is_tied(d)), those(&is_tied));
         Draw { open: k as f64 - certain.iter().sum::<f64>(), pool: tied.iter().sum(), certain, tied }
@@ -99,6 +122,23 @@ struct Draw {
 impl Draw {
     fn expected(&self, row: usize) -> f64 {
         self.certain[row] + self.tied[row] * self.open / self.pool
+    }
+
+    /// Draws one at a time, keeping the chance of each number of yes so far.
+    fn chance_of_most(&self, k: usize, is_yes: impl Fn(usize) -> bool) -> f64 {
+        let yes = |copies: &[f64]| (0..copies.len()).filter(|&row| is_yes(row)).map(|row| copies[row]).sum::<f64>();
+        let (certain, tied, mut chances) = (yes(&self.certain), yes(&self.tied), vec![1.0]);
+        for drawn in 0..self.open as usize {
+            let mut next = vec![0.0; drawn + 2];
+            for (count, chance) in chances.iter().enumerate() {
+                let another = (tied - count as f64) / (self.pool - drawn as f64);
+                next[count] += chance * (1.0 - another);
+                next[count + 1] += chance * another;
+            }
+            chances = next;
+        }
+        let margin = |count: usize| 2.0 * (certain + count as f64) - k as f64;
+        chances.iter().enumerate().map(|(count, chance)| chance * (margin(count).clamp(-1.0, 1.0) + 1.0) / 2.0).sum()
     }
 
     fn chance_of_none(&self, is_rival: impl Fn(usize) -> bool) -> f64 {

@@ -113,12 +113,13 @@ proptest! {
     ) {
         let labels = &table.noise(1, labels);
         let marked: &Vec<bool> = &table.noise(2, 3).iter().map(|&third| third == 0).collect();
-        let scores = &floats(table.noise(3, 5), 0.25);
+        let (scores, ballots) = (&floats(table.noise(3, 5), 0.25), &table.noise(4, 3));
         let queries = [
             Query::Agreement { k: ks[0], include_self: include_self[0], labels },
             Query::Lipschitz { constant, scores },
             Query::NoRival { k: ks[1], include_self: include_self[1], groups: labels, marked },
             Query::Reach { k: ks[2], include_self: include_self[2] },
+            Query::Vote { k: ks[1], ballots },
         ];
         // Only the search sees the offsets, so they are shown to change nothing.
         let brute_force = BruteForce::new(&table.points(false));

@@ -84,3 +84,19 @@ pub fn row_scores(call: &Call, rows: &[Row], seen: &[Observation], keys: &[Key],
     };
     (0..rows.len()).map(|row| score(row).unwrap_or(f64::NAN)).collect()
 }
+
+pub fn are_indistinct(rows: &[Row], policy: &Policy) -> bool {
+    squared_distances(rows, policy, true).iter().flatten().all(|distance| *distance < 1e-20)
+}
+
+/// For each row, the chance that none of its neighbours is in another group.
+pub fn row_isolation(call: &Call, rows: &[Row], keys: &[Key], policy: &Policy) -> Vec<f64> {
+    let (distances, k) =
+        (squared_distances(rows, policy, call.unscaled), call.parameter.map_or(5, |(_, k)| k as usize));
+    let isolation = |a: usize| {
+        let candidates = (0..rows.len()).filter(|b| *b != a || call.include_self).collect();
+        Neighbours::find(&distances[a], candidates, k)
+            .map_or(f64::NAN, |found| found.chance_of_none(|b| keys[b] != keys[a]))
+    };
+    (0..rows.len()).map(isolation).collect()
+}

@@ -75,11 +75,13 @@ impl Run<'_> {
 
     fn rule(&self, rule: &Rule) -> RuleSummary {
         let policy = self.policy;
-        let classes = self.classes(rule);
+        let (classes, reads_baseline) = self.classes(rule);
         let tables = self.kept.each_ref().map(|rows| filtered(rows, &rule.filter, policy));
         let mut strata: BTreeSet<Key> = tables[0].iter().map(|row| key(&rule.per, row, policy)).collect();
         strata.extend(rule.per.is_empty().then(Vec::new));
         let (mut summary, mut verdicts) = (RuleSummary::default(), Vec::new());
+        let has_vanished = |row: &Row| !strata.contains(&key(&rule.per, row, policy));
+        verdicts.extend((reads_baseline && tables[1].iter().any(has_vanished)).then_some(Verdict::Undecided));
         for stratum in &strata {
             let [population, baseline] = tables.each_ref().map(|rows| {
                 rows.iter().filter(|row| key(&rule.per, row, policy) == *stratum).copied().collect::<Vec<_>>()
@@ -105,12 +107,13 @@ impl Run<'_> {
         summary
     }
 
-    /// Evaluates the rule on no rows, which shows what does not depend on them.
-    fn classes(&self, rule: &Rule) -> Vec<Option<Name>> {
+    /// Evaluates the rule on no rows, which shows its classes and whether it reads the baseline.
+    fn classes(&self, rule: &Rule) -> (Vec<Option<Name>>, bool) {
+        let was_baseline_read = self.trace.borrow().reads_baseline;
         self.trace.replace_with(|trace| Trace {
             error: trace.error,
             has_reference_only_in_baseline: trace.has_reference_only_in_baseline,
-            reads_baseline: trace.reads_baseline,
+
             label_columns: trace.label_columns.clone(),
             ..Trace::default()
         });
@@ -128,7 +131,16 @@ impl Run<'_> {
             |(column, text): &(Name, Name)| !occurs(&self.kept[0], column, text) && occurs(&self.kept[1], column, text);
         trace.has_reference_only_in_baseline |= trace.references.iter().any(only_in_baseline);
         trace.has_empty_side = false;
-        if trace.needs_each_class { self.policy.labels.all().iter().copied().map(Some).collect() } else { vec![None] }
+        let reads_baseline = trace.reads_baseline;
+        trace.reads_baseline |= was_baseline_read;
+        (
+            if trace.needs_each_class {
+                self.policy.labels.all().iter().copied().map(Some).collect()
+            } else {
+                vec![None]
+            },
+            reads_baseline,
+        )
     }
 
     fn check_data(&self) -> Result<(), &'static str> {

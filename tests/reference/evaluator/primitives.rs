@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::across_groups::{Groups, chi_square_p, entropy_part, test_group};
 use super::expressions::{Clauses, Scope};
 use super::formulas::{Observation, measure};
-use super::individual::row_scores;
+use super::individual::{are_indistinct, row_isolation, row_scores};
 use super::rows::{Key, Label, conjuncts, finite, holds, key, label, number, reads_only, text_label};
 use super::values::{Slot, Value, reduce};
 use crate::table::{Labels, Row};
@@ -31,11 +31,11 @@ impl Scope<'_> {
         let (name, adverse, parameter) = (call.name, self.policy.adverse, call.parameter.map(|(_, value)| value));
         let mut groups = self.groups(call);
         if self.clauses.by.is_empty() {
-            self.note_vacuity(call, &BTreeSet::new());
+            self.note_vacuity(call, &groups, &BTreeSet::new());
             return Value::One(finite(measure(name, &groups.remove(&vec![]).unwrap_or_default(), parameter, adverse)));
         }
         let left_out = self.left_out(&groups);
-        self.note_vacuity(call, &left_out);
+        self.note_vacuity(call, &groups, &left_out);
         groups.retain(|key, _| !left_out.contains(key));
         let per_group = |value: &dyn Fn(&Key) -> Option<f64>| {
             let kept = groups.keys().map(|key| (key.clone(), Slot::Kept(value(key).and_then(finite))));
@@ -56,27 +56,55 @@ impl Scope<'_> {
         }
     }
 
-    /// A call measures nothing if the rows that count share one prediction, or if its scores tell no rows apart.
-    fn note_vacuity(&self, call: &Call, left_out: &BTreeSet<Key>) {
-        let keys: Vec<Key> = self.population.iter().map(|row| key(&self.clauses.by, row, self.policy)).collect();
+    /// A call measures nothing if the rows that count share one prediction or score, or if its neighbours compare nothing.
+    fn note_vacuity(&self, call: &Call, groups: &Groups, left_out: &BTreeSet<Key>) {
+        let (rows, policy) = (self.population, self.policy);
+        let keys: Vec<Key> = rows.iter().map(|row| key(&self.clauses.by, row, policy)).collect();
         let seen = self.observations(call, &keys);
-        let prediction = self.clauses.prediction.as_ref().unwrap_or(&self.policy.prediction);
-        let counted = self
-            .population
-            .iter()
-            .zip(&seen)
-            .zip(&keys)
-            .filter(|((_, seen), key)| seen.weight > 0.0 && !left_out.contains(*key));
-        let labels: BTreeSet<Label> = counted
-            .map(|((row, _), _)| label(prediction, row, self.policy))
+        let prediction = self.clauses.prediction.as_ref().unwrap_or(&policy.prediction);
+        let kept: Vec<_> = groups.iter().filter(|(key, _)| !left_out.contains(*key)).collect();
+        let is_filtered_out = |key: &Key| !groups.contains_key(key) && groups.len() >= 2;
+        let counted = || {
+            (0..rows.len())
+                .filter(|&row| seen[row].weight > 0.0 && !left_out.contains(&keys[row]) && !is_filtered_out(&keys[row]))
+        };
+        let labels: BTreeSet<Label> = counted()
+            .map(|row| label(prediction, &rows[row], policy))
             .filter(|label| *label != Label::Missing)
             .collect();
+        let is_one_score =
+            |rows: Vec<usize>| rows.iter().map(|&row| seen[row].score.to_bits()).collect::<BTreeSet<_>>().len() == 1;
+        let values = || {
+            kept.iter()
+                .map(|(key, group)| (*key, measure(call.name, group, None, policy.adverse)))
+                .filter(|(_, value)| value.is_finite())
+        };
+        let is_isolated = |key: &Key| {
+            let (isolation, in_call) = (row_isolation(call, rows, &keys, policy), |row: &Row| {
+                self.clauses.filters.iter().all(|filter| holds(filter, row, policy))
+            });
+            counted().filter(|&row| keys[row] == *key && in_call(&rows[row])).all(|row| isolation[row] == 1.0)
+        };
         let is_vacuous = match call.name {
-            "scoring_rate" => seen.iter().all(|seen| seen.own == 0.0),
-            "lipschitz_consistency" => seen.windows(2).all(|pair| pair[0].score == pair[1].score),
+            "scoring_rate" => {
+                seen.iter().all(|seen| seen.own == 0.0)
+                    || values().count() >= 2 && values().all(|(_, rate)| rate == 0.0)
+            }
+            "lipschitz_consistency" | "roc_auc" | "average_precision" => {
+                is_one_score(counted().collect()) || is_one_score((0..rows.len()).collect())
+            }
+            "counterfactual_consistency"
+                if self.population_has_two_groups() && values().any(|(key, _)| is_isolated(key)) =>
+            {
+                true
+            }
             _ => labels.len() == 1 && [READ_NO_LABEL, READ_TRUTH_ALONE, REGRESSION].iter().all(|kind| !is(call, kind)),
         };
-        self.trace.borrow_mut().has_constant_prediction |= is_vacuous && !self.clauses.in_baseline;
+        let was_searched = is(call, INDIVIDUAL)
+            && seen.iter().any(|seen| !seen.own.is_nan())
+            && (call.name != "counterfactual_consistency" || self.population_has_two_groups());
+        self.trace.borrow_mut().has_constant_prediction |=
+            (is_vacuous || was_searched && are_indistinct(rows, policy)) && !self.clauses.in_baseline;
     }
 
     /// Neighbours come from the whole population, so a group that a call leaves out is still another group.

@@ -8,7 +8,8 @@ use indexmap::{IndexMap, IndexSet};
 use crate::check::node::{Dataset, Leaf, Measure, NodeId};
 use crate::check::row::{Kind, RowId};
 use crate::engine::judge::catalog::{NO_LABEL, is_classified};
-use crate::engine::judge::sheet::{self, Partition};
+use crate::engine::judge::partition::Partition;
+use crate::engine::judge::sheet;
 use crate::engine::judge::stratum::Stratum;
 
 /// Past this many combinations of outcomes, only some are varied further.

@@ -76,7 +76,7 @@ const BASELINE: u32 = 1 << 31;
 impl<'a> Sources<'a> {
     pub fn new(stratum: &'a Stratum<'a>, root: NodeId) -> Self {
         let nodes = &stratum.run.graph.nodes;
-        let reached = nodes.reach_through([root], |id| nodes[id].operands());
+        let reached = nodes.operands(root);
         let mut members = HashMap::new();
         let sides = DATASETS.map(|dataset| {
             let sampled = nodes

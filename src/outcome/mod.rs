@@ -1,5 +1,7 @@
 //! The result of a check. Every report is a function of it.
 
+pub(crate) mod evidence;
+
 use std::fmt;
 use std::sync::Arc;
 
@@ -7,10 +9,11 @@ use indexmap::IndexMap;
 use jiff::civil::Date;
 use serde::Serialize;
 
+pub use crate::check::{Definition, Term};
 use crate::diagnostic::{Diagnostic, Error, PolicyFile, Span, serialize_place};
-use crate::evidence::Evidence;
 use crate::ops::{Comparator, Direction};
 use crate::syntax::ast::{Level, Role};
+use evidence::Evidence;
 
 /// What became of a result, a rule or a run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -74,24 +77,6 @@ pub struct Outcome {
     /// What it was made from, if the caller adds that.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub evidence: Option<Evidence>,
-}
-
-/// One definition in a policy.
-#[derive(Debug, Clone, Serialize)]
-pub struct Definition {
-    /// The statement.
-    pub text: String,
-    /// The comment above it.
-    pub meaning: String,
-}
-
-/// A metric or aggregate that a rule names.
-#[derive(Debug, Clone, Serialize)]
-pub struct Term {
-    /// Its name.
-    pub name: String,
-    /// What its definition says of it.
-    pub meaning: String,
 }
 
 /// What kind of fairness a value is about.

@@ -1,0 +1,250 @@
+//! Finds what is well formed and still cannot be meant: gates that measure nothing, and definitions that nothing uses.
+
+use std::sync::Arc;
+
+use super::checker::{Binding, Checked, Checker, Clauses, Reported, Scope, Value, all};
+use super::columns::has_conventional_name;
+use super::declarations::Written;
+use super::node::{Aggregate, Leaf, Measure, Node, Question, Relative};
+use super::row::{Flip, Literal, Reads, Row, RowId};
+use super::{Comparison, Item, Rule};
+use crate::diagnostic::Diagnostic;
+use crate::ops::{Binary, Comparator, Direction};
+use crate::syntax::ast::{Definition, DefinitionKind, Level, Role};
+use crate::syntax::one_line;
+use crate::text;
+
+impl<'p> Checker<'p> {
+    /// The errors and warnings that show only once an expression is whole.
+    pub fn inspect(&mut self, item: &Item, level: Level, per: &[RowId], filters: &[RowId]) -> Checked<()> {
+        if level != Level::Report {
+            item.values[0].1.comparisons.iter().for_each(|comparison| self.warn_if_backwards(comparison));
+        }
+        let mut errors: Vec<Diagnostic> = Vec::new();
+        let leaves: Vec<&Leaf> = item.leaves(&self.nodes).map(|(_, leaf)| leaf).collect();
+        if leaves.is_empty() && level != Level::Report {
+            errors
+                .push(Diagnostic::error("foregone", "this rule measures nothing, so no data could change its verdict"));
+        }
+        for leaf in leaves {
+            if let Some(column) =
+                leaf.by.iter().find(|&&by| per.iter().any(|&per| self.rows.unlabelled(per) == self.rows.unlabelled(by)))
+            {
+                let error =
+                    Diagnostic::error("by-and-per", format!("`{}` is in both `by` and `per`", self.names[column]));
+                errors.push(error.help("each stratum would hold one group; use it in only one of them"));
+            }
+            if level != Level::Report && leaf.space().is_some_and(|space| space.features.is_none()) {
+                let error =
+                    Diagnostic::error("needs-features", "a gate on individual fairness must say what makes rows alike");
+                errors.push(error.help("declare `features age, occupation;`, or pass `features=[age, occupation]`"));
+            }
+            if level != Level::Report
+                && matches!(
+                    leaf.measure,
+                    Measure::Relative(Relative::Neighbours {
+                        question: Question::Consistency { k: 1, include_self: true }
+                            | Question::Counterfactual { k: 1, include_self: true },
+                        ..
+                    })
+                )
+            {
+                let error = Diagnostic::error(
+                    "foregone",
+                    "with `k=1` and `include_self=true`, each row is compared only with itself",
+                );
+                errors.push(error.help("drop `include_self`, or raise `k`"));
+            }
+            if level != Level::Report
+                && let Some(column) = self.cancelling_flip(item, leaf, per, filters)
+            {
+                let error = Diagnostic::error(
+                    "cancelling",
+                    format!("over all rows, the shifts from and to each label of `{column}` cancel"),
+                );
+                errors.push(error.help(format!("add `by {column}`, and judge each group or the largest shift")));
+            }
+            if level != Level::Report
+                && let Some(column) = self.outcome_among_features(leaf)
+            {
+                let name = &self.columns.get(column).name;
+                let error = Diagnostic::error(
+                    "foregone",
+                    format!("`{name}` is both a feature and the outcome that is compared"),
+                );
+                errors
+                    .push(error.help("rows would be alike because they were treated alike; take it out of `features`"));
+            }
+            if let Some(column) = self.truth_and_prediction(leaf) {
+                let error = Diagnostic::error(
+                    "role",
+                    format!("the column `{}` is both the truth and the prediction", self.columns.get(column).name),
+                );
+                errors.push(error.help("declare each role with its own column"));
+            }
+        }
+        all(errors.into_iter().map(|error| self.fail::<()>(&item.span, error))).map(drop)
+    }
+
+    /// The column of a `flip_shift` that does not tell its labels apart.
+    fn cancelling_flip(&self, item: &Item, leaf: &Leaf, per: &[RowId], filters: &[RowId]) -> Option<String> {
+        let Row::Flip(Flip::Shift, labels, _) = self.rows[*leaf.arguments().first()?] else { return None };
+        let column = self.rows.columns([labels]).next()?;
+        let reads = |ids: &[RowId]| self.rows.columns(ids.iter().copied()).any(|own| own == column);
+        let keeps_one_label = |&filter: &RowId| {
+            reads(&[filter])
+                && matches!(&self.rows[self.rows.unmarked(filter)], Row::In(_, labels) if labels.len() == 1)
+        };
+        let is_averaged = self.nodes.reach(item.roots()).into_iter().any(|id| match self.nodes[id] {
+            Node::Aggregate(Aggregate::Mean | Aggregate::Median | Aggregate::Sum, x) => {
+                matches!(self.nodes[self.nodes.bare(x)], Node::Binary(Binary::Divide, sum, _) if matches!(&self.nodes[sum], Node::Leaf(own) if own == leaf))
+            }
+            _ => false,
+        });
+        let is_apart =
+            reads(&leaf.by) && !is_averaged || reads(per) || leaf.filters.iter().chain(filters).any(keeps_one_label);
+        (!is_apart).then(|| self.columns.get(column).name.clone())
+    }
+
+    /// The column that holds a value, perhaps as one of its labels. `None` if the value is computed.
+    fn stored_in(&self, value: RowId) -> Option<usize> {
+        let Reads::One(column) = self.rows.facts(value).reads else { return None };
+        let computes = |&id: &RowId| {
+            matches!(self.rows[id], Row::Compare(..) | Row::Unary(..) | Row::Binary(..) | Row::If(..) | Row::Bins(..))
+        };
+        (!self.rows.reach([value]).iter().any(computes)).then_some(column)
+    }
+
+    /// The column that holds a leaf's outcome, if it is a feature too. An outcome may well be computed from a feature.
+    fn outcome_among_features(&self, leaf: &Leaf) -> Option<usize> {
+        let (features, column) = (leaf.space()?.features.clone()?, self.stored_in(leaf.arguments()[0])?);
+        self.rows.columns(features).find(|&feature| feature == column)
+    }
+
+    /// The column that a leaf reads in both roles, if there is one.
+    fn truth_and_prediction(&self, leaf: &Leaf) -> Option<usize> {
+        let outermost = self.rows.reach_through(leaf.arguments(), |id| match self.rows[id] {
+            Row::Role(..) => Vec::new(),
+            ref row => super::arena::Shared::inputs(row),
+        });
+        let column = |wanted: Role| {
+            outermost.iter().find_map(|&id| match (&self.rows[id], self.rows.facts(id).reads) {
+                (Row::Role(role, ..), Reads::One(column)) if *role == wanted => Some(column),
+                _ => None,
+            })
+        };
+        column(Role::Truth).filter(|&truth| Some(truth) == column(Role::Prediction))
+    }
+
+    fn warn_if_backwards(&mut self, comparison: &Comparison) {
+        let wanted = match comparison.required() {
+            Comparator::Less | Comparator::AtMost => Direction::Lower,
+            Comparator::Greater | Comparator::AtLeast => Direction::Higher,
+            Comparator::Equal | Comparator::Unequal => return,
+        };
+        let [(_, measured), (limit, _)] = &comparison.sides;
+        if comparison.alone && comparison.direction == Some(wanted.reversed()) && self.nodes.constant(*limit).is_some()
+        {
+            let message = format!(
+                "{} is better for `{}`, but this asks for it to be {}",
+                wanted.reversed().word(),
+                one_line(measured.text()),
+                wanted.word()
+            );
+            let help = format!("did you mean `{}`?", comparison.required().mirrored().symbol());
+            self.diagnostics.push(Diagnostic::warning("backwards", message).at(measured).help(help));
+        }
+    }
+
+    /// Tries each definition on made-up clauses, and keeps the errors that no real call could avoid.
+    pub fn check_unused(&mut self) {
+        let before = self.diagnostics.len();
+        let column = self.row(Row::Text(String::new()), &self.site.clone());
+        self.names.insert(column, Arc::from("group"));
+        let clauses =
+            Clauses { by: [column].into(), against: Some(vec![Literal::new("", true)]), ..Clauses::default() };
+        for definition in self.declared.definitions.clone().into_values() {
+            self.site = definition.it.name.span.clone();
+            let _ = self.try_definition(definition, &clauses);
+        }
+        for having in self.declared.havings.clone() {
+            let _ = self.condition(having.it, &Scope::of(having.file), &clauses);
+        }
+        for role in Role::ALL {
+            let _ = self.role(role, &self.site.clone(), &Clauses::default());
+        }
+        let found = self.diagnostics.split_off(before);
+        self.diagnostics
+            .extend(found.into_iter().filter(|d| matches!(d.code, "unknown-name" | "recursion" | "aggregate")));
+    }
+
+    fn try_definition(&mut self, definition: Written<'p, Definition>, clauses: &Clauses<'p>) -> Checked<()> {
+        let mut scope = Scope::of(definition.file);
+        match definition.it.kind {
+            DefinitionKind::Let | DefinitionKind::Group => {
+                self.grouping_members(&definition.it.name, &scope, clauses).map(drop)
+            }
+            DefinitionKind::Set => {
+                all(definition.it.body.iter().map(|member| self.items(member, Level::Report, &scope, clauses)))
+                    .map(drop)
+            }
+            DefinitionKind::Aggregate => {
+                let rows: Value = self.leaf(Measure::Rows, None, clauses).into();
+                self.aggregated(definition, rows, clauses).map(drop)
+            }
+            DefinitionKind::Metric => {
+                for (name, default) in &definition.it.parameters {
+                    let row = self.row_expression(default.as_ref().ok_or(Reported)?, &scope, clauses)?;
+                    scope.parameters.push((&name.text, Binding::Row(row)));
+                }
+                self.inline(definition, &scope, clauses).map(drop)
+            }
+        }
+    }
+
+    pub fn warn_of_hidden_columns(&mut self) {
+        let headers: std::collections::HashSet<String> =
+            self.columns.headers.into_iter().flatten().map(|h| text::fold(h)).collect();
+        for (name, definition) in &self.declared.definitions {
+            if definition.it.kind == DefinitionKind::Let && headers.contains(&text::fold(name)) {
+                let warning = Diagnostic::warning("shadowing", format!("`{name}` hides the column of that name"));
+                let help = "rename it, or write the column in backticks where you mean the column";
+                self.diagnostics.push(warning.at(&definition.it.name.span).help(help));
+            }
+        }
+    }
+
+    /// `let weight = w` looks like `weight w`, and would leave a gate measuring something else.
+    pub fn refuse_roles_as_names(&mut self, rules: &[Rule]) {
+        let gates = rules.iter().filter(|rule| rule.level != Level::Report).flat_map(|rule| &rule.items);
+        let read =
+            self.rows.reach(gates.flat_map(|item| item.leaves(&self.nodes)).flat_map(|(_, leaf)| leaf.row_inputs()));
+        for role in Role::ALL.into_iter().filter(|&role| self.declared.roles[role as usize].is_none()) {
+            let Some(Written { it: definition, .. }) = self.declared.definitions.get(role.name()) else { continue };
+            let is_by_name = |&id: &RowId| {
+                matches!(self.rows[id], Row::Role(own, ..) if own == role)
+                    && self
+                        .stored_in(id)
+                        .is_some_and(|column| has_conventional_name(&self.columns.get(column).name, role))
+            };
+            let is_unused = || !self.inlined_rows.keys().any(|(body, _)| std::ptr::eq(body.it, &definition.body[0]));
+            let is_mistaken = match definition.kind {
+                DefinitionKind::Let if role.conventional_names().is_empty() => !read.is_empty() && is_unused(),
+                DefinitionKind::Let | DefinitionKind::Group => read.iter().any(is_by_name),
+                _ => false,
+            };
+            if is_mistaken {
+                let name = role.name();
+                let error = Diagnostic::error(
+                    "role",
+                    format!("this has the name of the role `{name}`, but metrics would not read it"),
+                );
+                self.diagnostics.push(
+                    error
+                        .at(&definition.name.span)
+                        .help(format!("write `{name} ...;` to declare the role, or rename this")),
+                );
+            }
+        }
+    }
+}
