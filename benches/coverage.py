@@ -166,6 +166,9 @@ SCENARIOS = [
         "`counterfactual_consistency`", f"report counterfactual_consistency(by g, {NEAR})", cloud(400, 2, 2, 3), None
     ),
     Scenario("`lipschitz_consistency`", f"report lipschitz_consistency({NEAR})", cloud(400, 2, 0.2), None),
+    Scenario("`flip_test`", f"report flip_test(g == 0, {NEAR})", cloud(400, 2, 1), None),
+    Scenario("`flip_test`, few voters", f"report flip_test(x2 > 1.5, {NEAR})", cloud(600, 3, 1), None),
+    Scenario("`pr_auc`", "report pr_auc", calibrated(200), 5 / 6),
 ]
 
 

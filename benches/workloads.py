@@ -1,11 +1,13 @@
 """What speed.py times: each policy, the shape of its data, and the nearest hand-written Polars query."""
 
+import gzip
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 import pyarrow.parquet as pq
 
 Query = Callable[[pl.LazyFrame], list[pl.LazyFrame]]
@@ -48,8 +50,31 @@ def write(table: pl.DataFrame, shape: str, folder: Path) -> None:
         table.with_columns(filler).write_parquet(folder / "0.parquet")
     elif shape == "csv":
         table.write_csv(folder / "0.csv")
+    elif shape == "gzip":
+        (folder / "0.csv.gz").write_bytes(gzip.compress(table.write_csv().encode(), compresslevel=1))
+    elif shape == "zstd":
+        with pa.output_stream(folder / "0.csv.zst", compression="zstd") as out:
+            out.write(table.write_csv().encode())
+    elif shape == "jsonl":
+        table.write_ndjson(folder / "0.jsonl")
+    elif shape == "arrow":
+        table.write_ipc(folder / "0.arrow", compression="lz4")
+    elif shape == "xlsx":
+        table.write_excel(folder / "0.xlsx")
     else:
         pq.write_table(table.to_arrow(), folder / "0.parquet", use_dictionary=shape != "plain")
+
+
+def scan(shape: str, folder: Path) -> pl.LazyFrame:
+    if shape in ("csv", "gzip", "zstd"):
+        return pl.scan_csv(next(folder.iterdir()))
+    if shape == "jsonl":
+        return pl.scan_ndjson(folder / "0.jsonl")
+    if shape == "arrow":
+        return pl.scan_ipc(folder / "0.arrow")
+    if shape == "xlsx":
+        return pl.read_excel(folder / "0.xlsx", columns=["sex", "origin", "truth", "prediction"]).lazy()
+    return pl.scan_parquet(folder)
 
 
 def grouped(by: list[str], *values: pl.Expr) -> Query:
@@ -104,4 +129,11 @@ WORKLOADS = {
     "1,000 columns": Workload(*RATES, "1,000 columns"),
     "5,000 files": Workload(*RATES, "5,000 files"),
     "CSV": Workload(*RATES, "csv"),
+    "CSV, gzip": Workload(*RATES, "gzip"),
+    "CSV, zstd": Workload(*RATES, "zstd"),
+    "JSON Lines": Workload(*RATES, "jsonl"),
+    "Arrow, LZ4": Workload(*RATES, "arrow"),
+    "xlsx": Workload(*RATES, "xlsx"),
 }
+# A sheet holds little more than a million rows.
+MOST_ROWS = {"xlsx": 1_000_000}
