@@ -60,9 +60,11 @@ impl<'p> Checker<'p> {
             {
                 let error = Diagnostic::error(
                     "cancelling",
-                    format!("over all rows, the shifts from and to each label of `{column}` cancel"),
+                    format!("the shifts from and to the labels of `{column}` can cancel"),
                 );
-                errors.push(error.help(format!("add `by {column}`, and judge each group or the largest shift")));
+                errors.push(
+                    error.help(format!("judge each group with `by {column}`, or one with `where {column} == LABEL`")),
+                );
             }
             if level != Level::Report
                 && let Some(column) = self.outcome_among_features(leaf)
@@ -74,6 +76,10 @@ impl<'p> Checker<'p> {
                 );
                 errors
                     .push(error.help("rows would be alike because they were treated alike; take it out of `features`"));
+            }
+            if level != Level::Report && self.votes_on_nothing(leaf) {
+                let error = Diagnostic::error("foregone", "the features only say which rows are compared with which");
+                errors.push(error.help("list features that make rows on the two sides alike"));
             }
             if let Some(column) = self.truth_and_prediction(leaf) {
                 let error = Diagnostic::error(
@@ -93,7 +99,11 @@ impl<'p> Checker<'p> {
         let reads = |ids: &[RowId]| self.rows.columns(ids.iter().copied()).any(|own| own == column);
         let keeps_one_label = |&filter: &RowId| {
             reads(&[filter])
-                && matches!(&self.rows[self.rows.unmarked(filter)], Row::In(_, labels) if labels.len() == 1)
+                && match self.rows[self.rows.unmarked(filter)] {
+                    Row::In(_, ref labels) => labels.len() == 1,
+                    Row::Not(inner) => matches!(self.rows[inner], Row::ToFlag(_)),
+                    ref other => matches!(other, Row::ToFlag(_)),
+                }
         };
         let is_averaged = self.nodes.reach(item.roots()).into_iter().any(|id| match self.nodes[id] {
             Node::Aggregate(Aggregate::Mean | Aggregate::Median | Aggregate::Sum, x) => {
@@ -119,6 +129,19 @@ impl<'p> Checker<'p> {
     fn outcome_among_features(&self, leaf: &Leaf) -> Option<usize> {
         let (features, column) = (leaf.space()?.features.clone()?, self.stored_in(leaf.arguments()[0])?);
         self.rows.columns(features).find(|&feature| feature == column)
+    }
+
+    fn votes_on_nothing(&self, leaf: &Leaf) -> bool {
+        let Measure::Relative(Relative::Neighbours { space, question: Question::Vote { voters, .. }, .. }) =
+            &leaf.measure
+        else {
+            return false;
+        };
+        let dividing: Vec<usize> = self.rows.columns([*voters]).collect();
+        space
+            .features
+            .clone()
+            .is_some_and(|features| self.rows.columns(features).all(|column| dividing.contains(&column)))
     }
 
     /// The column that a leaf reads in both roles, if there is one.

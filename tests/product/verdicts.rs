@@ -282,6 +282,7 @@ fn shifts_that_cancel_cannot_be_a_gate() {
         ("abs(flip_shift(flip=sex, by sex, agg mean)) < 0.01", 2),
         ("abs(flip_shift(flip=sex, by sex)) < 0.01", 0),
         ("abs(flip_shift(flip=sex)) < 0.01 per sex", 0),
+        ("abs(flip_shift(flip=male, where not male)) < 0.01", 0),
         ("abs(flip_shift(flip=sex)) < 0.01 where sex == \"F\"", 0),
     ] {
         assert_eq!(
@@ -290,4 +291,16 @@ fn shifts_that_cancel_cannot_be_a_gate() {
             "{rule}"
         );
     }
+}
+
+#[test]
+fn scores_that_are_certain_and_wrong_do_not_cancel() {
+    assert_verdict("require bias_score < 1", "truth,score\n1,0\n0,1\n", "undecided");
+}
+
+#[test]
+fn a_flip_test_needs_a_feature_besides_the_group() {
+    let data = table("sex,x,prediction", &[("F,1,0", 5), ("F,2,1", 5), ("M,1,0", 5), ("M,2,1", 5)]);
+    assert_verdict("require abs(flip_test(sex == \"M\", features=[sex])) < 0.1", &data, "error");
+    assert_verdict("require abs(flip_test(sex == \"M\", features=[x])) < 0.1", &data, "pass");
 }

@@ -10,6 +10,11 @@ const TABLE: &str = "sex,score\nF,0.25\nM,1";
 
 /// A workbook whose sheets are given as lines of cells between commas. `@N` is the date with that serial number.
 fn workbook(sheets: &[(&str, &str)]) -> Vec<u8> {
+    let xml = |text| format!("<sheetData>{}</sheetData>{}", rows(text), merges(text));
+    workbook_of(&sheets.iter().map(|&(name, text)| (name, xml(text))).collect::<Vec<_>>())
+}
+
+fn workbook_of(sheets: &[(&str, String)]) -> Vec<u8> {
     const RELATIONS: &str = "http://schemas.openxmlformats.org/officeDocument/2006/relationships";
     let mut archive = ZipWriter::new(Cursor::new(Vec::new()));
     let mut add = |name: &str, content: String| {
@@ -20,13 +25,10 @@ fn workbook(sheets: &[(&str, &str)]) -> Vec<u8> {
         format!(r#"<Relationship Id="{id}" Type="{RELATIONS}/{kind}" Target="{to}"/>"#)
     };
     let (mut listed, mut links) = (String::new(), String::new());
-    for (name, text) in sheets {
+    for (name, xml) in sheets {
         listed += &format!(r#"<sheet name="{name}" r:id="{name}"/>"#);
         links += &link(name, "worksheet", &format!("worksheets/{name}.xml"));
-        add(
-            &format!("xl/worksheets/{name}.xml"),
-            format!("<worksheet><sheetData>{}</sheetData>{}</worksheet>", rows(text), merges(text)),
-        );
+        add(&format!("xl/worksheets/{name}.xml"), format!("<worksheet>{xml}</worksheet>"));
     }
     add("_rels/.rels", format!("<Relationships>{}</Relationships>", link("w", "officeDocument", "xl/workbook.xml")));
     add("xl/workbook.xml", format!(r#"<workbook xmlns:r="{RELATIONS}"><sheets>{listed}</sheets></workbook>"#));
@@ -164,4 +166,15 @@ fn a_sheet_read_in_stretches_gives_each_row_once_whatever_lies_beside_it() {
         xlsx(&[("data", &(sheet(3) + "Total,1\n" + &sheet(3000) + "Total,1"))]).parts_of(100).rows("n").len(),
         3006
     );
+}
+
+#[test]
+fn a_row_out_of_order_is_an_error_in_any_stretch() {
+    let text = (0..3000).fold("n,m\n".to_owned(), |text, row| text + &format!("{row},1\n"));
+    let sheet = format!("<sheetData>{}</sheetData>", rows(&text));
+    let moved = ["\"", "A", "B"]
+        .iter()
+        .fold(sheet, |xml, before| xml.replace(&format!("{before}101\""), &format!("{before}9101\"")));
+    let folder = Folder::of("a.xlsx", workbook_of(&[("data", moved)])).parts_of(100);
+    assert!(folder.error("n").message.contains("out of order"));
 }

@@ -105,13 +105,14 @@ impl Table for XlsxTable {
         let least_bytes = (scan.sizes.part_bytes as u64 / 4).max(4 * held_bytes).max(1);
         // A merged cell may reach from one stretch into the next.
         let count = if may_have_merges { 1 } else { (sheet_bytes / least_bytes).clamp(1, MAX_STRETCHES) };
+        // Without a temporary folder to unpack into, it is one stretch.
         let unpacked = (count > 1)
             .then(|| Unpacked::new(scan.path, (least_bytes as usize / 16).clamp(256, 1 << 16)))
-            .transpose()?;
+            .and_then(Result::ok);
         let stretches = unpacked
             .as_ref()
             .map_or_else(|| Vec::from_iter(Some(0..u64::MAX)), |unpacked| unpacked.stretches(count as usize));
-        let bytes = std::fs::metadata(scan.path)?.len() / count;
+        let bytes = std::fs::metadata(scan.path)?.len() / stretches.len() as u64;
         Ok(Box::new(stretches.into_iter().map(move |numbers| {
             let file = unpacked
                 .as_ref()

@@ -4,7 +4,7 @@
 //! into a temporary one, and each parser gets a view of that which leaps from the first row to its own.
 
 use std::fs::File;
-use std::io::{self, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::path::Path;
 
@@ -14,6 +14,7 @@ use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
 use crate::data::error::Problem;
+use crate::data::limits::MAX_ROW_BYTES;
 
 /// A row's number, and where its tag starts in the file.
 type RowStart = (u64, u64);
@@ -30,20 +31,10 @@ impl Unpacked {
         let (mut archive, file) = (ZipArchive::new(BufReader::new(File::open(path)?))?, NamedTempFile::new()?);
         let (mut unpacked, mut sheets) = (ZipWriter::new(BufWriter::new(file.as_file())), Vec::new());
         for index in 0..archive.len() {
-            let mut member = archive.by_index(index)?;
+            let member = archive.by_index(index)?;
             let name = String::from_utf8_lossy(member.name_raw()).into_owned();
             unpacked.start_file(name, SimpleFileOptions::default().compression_method(CompressionMethod::Stored))?;
-            let (mut rows, mut chunk, mut offset, mut is_plain) = (Vec::new(), Vec::new(), 0, true);
-            while let length @ 1.. = member.by_ref().take(step as u64).read_to_end(&mut chunk)? {
-                // In a comment or CDATA, what looks like a row is none.
-                is_plain &=
-                    memmem::find(&chunk, b"<!").is_none() && !(chunk.starts_with(b"![") || chunk.starts_with(b"!-"));
-                rows.extend(first_row(&chunk).filter(|_| is_plain).map(|(number, at)| (number, offset + at)));
-                unpacked.write_all(&chunk)?;
-                offset += length as u64;
-                chunk.clear();
-            }
-            sheets.push(rows);
+            sheets.push(copy(BufReader::new(member), &mut unpacked, step)?);
         }
         unpacked.finish()?.flush()?;
         let mut written = ZipArchive::new(BufReader::new(file.reopen()?))?;
@@ -51,7 +42,7 @@ impl Unpacked {
             let start = written.by_index(index)?.data_start().unwrap_or_default();
             rows.iter_mut().for_each(|(_, at)| *at += start);
         }
-        sheets.retain(|rows| !rows.is_empty() && rows.is_sorted_by(|a, b| a.0 < b.0));
+        sheets.retain(|rows| !rows.is_empty());
         Ok(Unpacked { path: file.into_temp_path(), sheets })
     }
 
@@ -71,11 +62,36 @@ impl Unpacked {
     }
 }
 
-fn first_row(xml: &[u8]) -> Option<RowStart> {
-    const TAG: &[u8] = b"<row r=\"";
-    let at = memmem::find(xml, TAG)?;
-    let rest = &xml[at + TAG.len()..];
-    Some((str::from_utf8(&rest[..memchr::memchr(b'"', rest)?]).ok()?.parse().ok()?, at as u64))
+/// Copies a member, and gives a row in every `step` bytes. It gives none unless all are plainly numbered and in order.
+fn copy(mut member: impl BufRead, out: &mut impl Write, step: usize) -> io::Result<Vec<RowStart>> {
+    let (mut noted, mut chunk, mut offset, mut last, mut is_plain) = (Vec::new(), Vec::new(), 0, 0, true);
+    while member.by_ref().take(step as u64).read_to_end(&mut chunk)? > 0 {
+        // A chunk ends with a tag, so that none is cut in two.
+        member.by_ref().take(MAX_ROW_BYTES as u64).read_until(b'>', &mut chunk)?;
+        // In a comment or CDATA, what looks like a row is none.
+        is_plain &= memmem::find(&chunk, b"<!").is_none();
+        for (place, at) in
+            memmem::find_iter(&chunk, b"<row").enumerate().filter(|(_, at)| !chunk[*at..].starts_with(b"<rowB"))
+        {
+            let number = row_number(&chunk[at..]).unwrap_or(0);
+            is_plain &= std::mem::replace(&mut last, number) < number;
+            noted.extend((place == 0).then_some((number, offset + at as u64)));
+        }
+        out.write_all(&chunk)?;
+        offset += chunk.len() as u64;
+        chunk.clear();
+    }
+    Ok(if is_plain { noted } else { Vec::new() })
+}
+
+/// The number in a row's tag, unless its first cell, by which the parser goes, states another.
+fn row_number(xml: &[u8]) -> Option<u64> {
+    let quoted = |xml: &[u8], start: &[u8]| {
+        let value = xml.strip_prefix(start)?.split(|&byte| byte == b'"').next()?;
+        str::from_utf8(value).ok()?.trim_start_matches(char::is_alphabetic).parse::<u64>().ok()
+    };
+    let (number, inside) = (quoted(xml, b"<row r=\"")?, &xml[memchr::memchr(b'>', xml)? + 1..]);
+    quoted(inside, b"<c r=\"").is_none_or(|own| own == number).then_some(number)
 }
 
 /// A file in which reading up to the start of a leap goes on from its end.

@@ -123,9 +123,12 @@ fn bias_score(sheet: &Sheet, cells: &[u32], truth: RowId, score: RowId) -> Resul
         let times = sheet.kept_weights(None, cell);
         sheet.kept(Kept::Number(score), cell).iter().enumerate().map(move |(row, &score)| (score, times(row)))
     };
-    if cells.is_empty() {
-        Err(Reason::NoRows)
-    } else {
-        Ok(significance::bias_score(hits, || cells.iter().flat_map(of_cell)))
+    // No factor mends a score that was certain and wrong, and two of them must not cancel.
+    let is_impossible =
+        |&cell: &u32| sheet.kept(Kept::Number(score), cell).contains(&(1.0 - sheet.formula(truth)[cell as usize]));
+    match cells {
+        [] => Err(Reason::NoRows),
+        _ if cells.iter().any(is_impossible) => Err(Reason::NotFinite),
+        _ => Ok(significance::bias_score(hits, || cells.iter().flat_map(of_cell))),
     }
 }
