@@ -183,7 +183,27 @@ impl Direction {
 
 #[cfg(test)]
 mod tests {
-    use super::nearly_equal;
+    use super::{Comparator, is_same_result, nearly_equal};
+
+    #[test]
+    fn an_interval_decides_only_if_all_of_it_agrees() {
+        for (comparator, ends, verdict) in [
+            (Comparator::Less, [0.0, 0.9], Some(true)),
+            (Comparator::Less, [0.0, 1.0], None),
+            (Comparator::Less, [1.0, 2.0], Some(false)),
+            (Comparator::Unequal, [0.0, 2.0], None),
+            (Comparator::Unequal, [0.0, 0.5], Some(true)),
+            (Comparator::Equal, [1.5, 2.0], Some(false)),
+        ] {
+            assert_eq!(comparator.judges_all(ends, 1.0), verdict, "{comparator:?} {ends:?}");
+        }
+    }
+
+    #[test]
+    fn two_runs_agree_to_nine_digits() {
+        assert!(is_same_result(1e6, 1e6 + 5e-4) && is_same_result(0.0, 5e-16));
+        assert!(!is_same_result(1e6, 1e6 + 2e-3) && !is_same_result(0.0, 1e-14));
+    }
 
     #[test]
     fn the_tolerance_is_absolute_below_one_and_relative_above() {

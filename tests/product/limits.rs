@@ -84,3 +84,15 @@ fn neighbours() {
     assert!(values(&outcome("report consistency(k=1000)", DATA), 0)[0].is_nan());
     assert_refused("report consistency(k=1001)", DATA, "1 to 1,000");
 }
+
+#[test]
+fn groups_are_counted_while_reading_and_only_where_a_rule_looks() {
+    let ids = |rows: usize| (0..rows).fold("id\n".to_owned(), |data, row| data + &format!("{row}\n"));
+    let folder = Folder::with(&[("a.csv", &ids(120_000)), ("b.csv", &(ids(999) + "\"open"))]);
+    // The second file is broken, but the first is enough to refuse.
+    let many = folder.run(&["check", "-e", "report rows(by id)", "a.csv", "b.csv", "--format", "json"]);
+    assert!(many.out.contains("100,000 groups"), "{}", many.out);
+    let few =
+        folder.run(&["check", "-e", "report rows, rows(by id, agg count) where id < 9", "a.csv", "--format", "json"]);
+    assert_eq!(values(&few.json(), 0), [9.0, 9.0]);
+}

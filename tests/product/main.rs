@@ -11,6 +11,7 @@ mod intervals;
 mod limits;
 mod metrics;
 mod mutations;
+mod reasons;
 mod support;
 mod terminal;
 mod verdicts;

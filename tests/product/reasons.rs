@@ -1,0 +1,119 @@
+//! What an outcome says beside its verdict: why a value is undefined, and what each comparison found.
+
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, BooleanArray, RecordBatch};
+use fairpolicy::{Policy, Settings};
+use serde_json::{Value, json};
+
+use crate::support::{Folder, outcome, table, values};
+
+/// Nobody in b is truly positive, and nobody at all is picked.
+fn lopsided() -> String {
+    table("g,h,truth,prediction,picked", &[("a,x,1,1,0", 40), ("a,y,0,0,0", 40), ("b,x,0,1,0", 10), ("b,y,0,0,0", 30)])
+}
+
+fn rule(policy: &str) -> Value {
+    outcome(policy, &lopsided())["rules"][0].clone()
+}
+
+#[test]
+fn an_undefined_value_names_its_first_cause() {
+    for (expression, reason) in [
+        ("2 * tpr(by g) + 1", "`positives` is 0 for g = b"),
+        ("mean_of(picked, by g, agg ratio)", "is 0 for every group"),
+        ("z_score(by g, where truth)", "there are no rows with any weight for g = b"),
+        ("max(rest(rest(rows(by g))))", "no group is left"),
+        ("rows / sum_of(picked) where picked == 1", "no rows are left to measure"),
+    ] {
+        let found = rule(&format!("report {expression}"));
+        let last = found["results"].as_array().unwrap().last().unwrap();
+        assert!(last["value"].is_null() && last["reason"].as_str().unwrap().contains(reason), "{expression}: {last}");
+    }
+    assert!(rule("report rows where picked == 1")["results"][0]["reason"].is_null());
+}
+
+#[test]
+fn groups_are_matched_whatever_the_order_of_their_columns() {
+    assert_eq!(values(&outcome("report rows(by g, h) - selected(by h, g)", &lopsided()), 0), [0.0, 40.0, 0.0, 30.0]);
+    assert_eq!(values(&outcome("report sum(rest(rows(by g)) + rows(by g))", &lopsided()), 0), [80.0]);
+}
+
+#[test]
+fn each_comparison_is_shown_as_it_must_hold() {
+    let result = &rule("require 100 < rows and not selected > 20")["results"][0];
+    assert_eq!((&result["metric"], &result["value"]), (&json!("100"), &json!(100.0)));
+    let compared = |place: usize| ["metric", "comparator", "verdict"].map(|key| &result["comparisons"][place][key]);
+    assert_eq!([compared(0), compared(1)], [["rows", ">", "pass"], ["selected", "<=", "fail"]]);
+}
+
+#[test]
+fn a_limit_on_either_side_is_held_to_the_interval_of_the_value() {
+    for (condition, verdict) in
+        [("selection_rate > 0.2", "pass"), ("0.2 < selection_rate", "pass"), ("0.7 < selection_rate", "fail")]
+    {
+        assert_eq!(rule(&format!("require {condition} confidence 95%"))["verdict"], verdict, "{condition}");
+    }
+    // Where all rows agree, the rate's own bounds end its interval. Those of a difference would not.
+    for condition in ["accuracy(where g == \"a\") < 1", "1 > accuracy(where g == \"a\")"] {
+        let reason = rule(&format!("require {condition} confidence 95%"))["results"][0]["reason"].to_string();
+        assert!(reason.contains("too near the limit"), "{reason}");
+    }
+    for condition in ["selection_rate > 0.45", "0.45 < selection_rate"] {
+        let doubt = rule(&format!("require {condition} confidence 95%"))["results"][0]["reason"].to_string();
+        assert!(doubt.contains("too small at 120 rows"), "{doubt}");
+    }
+}
+
+#[test]
+fn notes_say_what_a_verdict_rests_on() {
+    let few = "precision(by g) >= 0 + 0 * rows";
+    for (policy, notes) in [
+        (format!("require {few}"), "only 10 rows of `selected` for g = b"),
+        (format!("require {few} confidence 95%"), "[]"),
+        (format!("require {few} and tpr(by g) > 0.5"), "[]"),
+        ("require rows(by h, having rows > 30) > 1 per g".into(), "no group is left to measure for `g = b`"),
+    ] {
+        assert!(rule(&policy)["notes"].to_string().contains(notes), "{policy}: {}", rule(&policy)["notes"]);
+    }
+}
+
+#[test]
+fn a_warning_says_where_nothing_was_measured_and_what_to_do() {
+    for (policy, message, help) in [
+        ("prediction picked; require selected < 5", "the prediction is the same on every row that counts", "alike"),
+        ("prediction `truth`; require selected < 99 per g", "that counts where g = b", "alike"),
+        ("require consistency(features=[picked]) > 0.1", "every feature is the same on all rows", "list features"),
+        ("require counterfactual_consistency(by g, features=[g]) > 0.1", "a neighbour in another", "raise `k`"),
+        ("require mean_of(prediction, prediction = picked) < 1", "that counts", "alike"),
+    ] {
+        let found = outcome(policy, &lopsided());
+        let [said, advice] = ["message", "help"].map(|key| found["diagnostics"][0][key].as_str().unwrap_or_default());
+        assert!(found["verdict"] == "undecided" && said.ends_with(message) && advice.contains(help), "{found:#}");
+    }
+    assert_eq!(outcome("weight picked; require selected < 5", "picked,prediction\n0,0\n")["verdict"], "undecided");
+    assert_eq!(outcome("require mean_of(prediction) < 9", "prediction\n2\n3\n")["verdict"], "pass");
+}
+
+#[test]
+fn a_fault_is_placed_in_its_own_file() {
+    let folder = Folder::with(&[("a.csv", "x,y\n1,1\n1,1\n"), ("b.csv", "x,y\nmany,1\n"), ("none.csv", "x,y\n")]);
+    let error = |args: &[&str]| {
+        folder.run(&[&["check", "--format", "json", "-e"], args].concat()).json()["diagnostics"][0]["message"]
+            .to_string()
+    };
+    assert!(error(&["report sum_of(x)", "a.csv", "b.csv"]).contains("row 1 of b.csv"));
+    assert!(error(&["report baseline(rows)", "a.csv", "--baseline", "none.csv"]).contains("the baseline has no rows"));
+}
+
+#[test]
+fn the_library_does_not_judge_a_flip_that_no_model_scored() {
+    let column = || Arc::new(BooleanArray::from(vec![false, true])) as ArrayRef;
+    let batch = RecordBatch::try_from_iter([("sex", column()), ("prediction", column())]).unwrap();
+    let plan =
+        Policy::from_text("require flip_rate(flip=sex) < 0.1").plan(&["sex".into(), "prediction".into()]).unwrap();
+    let mut accumulator = plan.accumulator();
+    assert_eq!(accumulator.finish(&Settings::default()).unwrap_err().diagnostics[0].code, "no-rows");
+    accumulator.update(&batch);
+    assert_eq!(accumulator.finish(&Settings::default()).unwrap_err().diagnostics[0].code, "needs-model");
+}
