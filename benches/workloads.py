@@ -135,5 +135,5 @@ WORKLOADS = {
     "Arrow, LZ4": Workload(*RATES, "arrow"),
     "xlsx": Workload(*RATES, "xlsx"),
 }
-# A sheet holds little more than a million rows.
-MOST_ROWS = {"xlsx": 1_000_000}
+# A larger workbook takes minutes to write.
+MOST_ROWS = {"xlsx": 100_000}

@@ -97,7 +97,8 @@ pub fn markdown() -> String {
          `fairpolicy metrics --markdown` writes this page from `grammar/prelude.fair`, which defines the metrics. \
          `fairpolicy metrics NAME` shows one entry.\n\n\
          Every metric takes the [clauses of a call](language.md#calls), such as `by` and `where`. \
-         All are weighted except `rows` and `share`. A division by zero is undefined, never 0.\n",
+         All are weighted except `rows` and `share`, and the significance tests and `bias_score`, which refuse a `weight`.\n\
+         A division by zero is undefined, never 0.\n",
     );
     let mut section = "";
     for builtin in names().filter_map(get) {

@@ -92,7 +92,13 @@ fn groups_are_counted_while_reading_and_only_where_a_rule_looks() {
     // The second file is broken, but the first is enough to refuse.
     let many = folder.run(&["check", "-e", "report rows(by id)", "a.csv", "b.csv", "--format", "json"]);
     assert!(many.out.contains("100,000 groups"), "{}", many.out);
-    let few =
-        folder.run(&["check", "-e", "report rows, rows(by id, agg count) where id < 9", "a.csv", "--format", "json"]);
-    assert_eq!(values(&few.json(), 0), [9.0, 9.0]);
+    let few = folder.run(&[
+        "check",
+        "-e",
+        "report rows, rows(by id, agg count) where id >= 20000",
+        "a.csv",
+        "--format",
+        "json",
+    ]);
+    assert_eq!(values(&few.json(), 0), [100_000.0; 2]);
 }
