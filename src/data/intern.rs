@@ -178,7 +178,7 @@ pub fn dictionary(keys: Vec<u32>, nulls: Option<NullBuffer>, values: ArrayRef) -
         return Err(Problem::corrupt("a cell refers to a value that its dictionary does not have"));
     }
     let keys = Int32Array::new(arrow_buffer::Buffer::from_vec(keys).into(), nulls);
-    // SAFETY: each key that is not null was just found to be in range. Arrow's own check takes five times as long.
+    // SAFETY: each key that is not null was just found to be in range. Arrow's own check goes key by key.
     Ok(Arc::new(unsafe { DictionaryArray::new_unchecked(keys, values) }))
 }
 

@@ -117,3 +117,8 @@ fn the_library_does_not_judge_a_flip_that_no_model_scored() {
     accumulator.update(&batch);
     assert_eq!(accumulator.finish(&Settings::default()).unwrap_err().diagnostics[0].code, "needs-model");
 }
+
+#[test]
+fn zero_has_no_sign() {
+    assert_eq!(rule("report -sum_of(picked)")["results"][0]["value"].to_string(), "0.0");
+}

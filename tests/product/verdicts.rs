@@ -222,6 +222,9 @@ fn neighbours_that_compare_nothing_do_not_pass() {
     assert_verdict("require consistency(features=[same]) > 0.4", &apart, "undecided");
     assert_verdict("require consistency(features=[same, x]) > 0.4", &apart, "pass");
     let mixed = table("g,x,prediction", &[("a,0,0", 3), ("b,0,0", 3), ("a,5,1", 3), ("b,5,1", 3), ("c,99,0", 4)]);
+    let beside =
+        "require counterfactual_consistency(k=3, by g, features=[x]) > 0.9 and rows(by g, having rows > 4) > 5";
+    assert_verdict(beside, &mixed, "undecided");
     assert_verdict("require counterfactual_consistency(k=3, by g, features=[x]) > 0.9", &mixed, "undecided");
     assert_verdict(
         "require counterfactual_consistency(k=3, by g, features=[x], having rows > 4) > 0.9",

@@ -1,7 +1,7 @@
 //! Decodes Parquet's mix of repeated and bit-packed small integers, which holds dictionary keys and marks nulls.
 //!
 //! Labels in random order make runs of a few dozen values. Writing a little past the end of each, in whole blocks,
-//! takes a fifth of the time of the `parquet` crate's exact decoder.
+//! is much faster than the `parquet` crate's exact decoder.
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, u32x8};
