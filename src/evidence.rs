@@ -5,7 +5,6 @@ use std::path::Path;
 
 use jiff::civil::Date;
 use rayon::prelude::*;
-
 use sha2::{Digest, Sha256};
 
 use crate::data::Source;

@@ -17,12 +17,13 @@ use crate::text;
 impl<'p> Checker<'p> {
     /// The errors and warnings that show only once an expression is whole.
     pub fn inspect(&mut self, item: &Item, level: Level, per: &[RowId], filters: &[RowId]) -> Checked<()> {
-        if level != Level::Report {
+        let is_gate = level != Level::Report;
+        if is_gate {
             item.values[0].1.comparisons.iter().for_each(|comparison| self.warn_if_backwards(comparison));
         }
         let mut errors: Vec<Diagnostic> = Vec::new();
         let leaves: Vec<&Leaf> = item.leaves(&self.nodes).map(|(_, leaf)| leaf).collect();
-        if leaves.is_empty() && level != Level::Report {
+        if leaves.is_empty() && is_gate {
             errors
                 .push(Diagnostic::error("foregone", "this rule measures nothing, so no data could change its verdict"));
         }
@@ -34,12 +35,12 @@ impl<'p> Checker<'p> {
                     Diagnostic::error("by-and-per", format!("`{}` is in both `by` and `per`", self.names[column]));
                 errors.push(error.help("each stratum would hold one group; use it in only one of them"));
             }
-            if level != Level::Report && leaf.space().is_some_and(|space| space.features.is_none()) {
+            if is_gate && leaf.space().is_some_and(|space| space.features.is_none()) {
                 let error =
                     Diagnostic::error("needs-features", "a gate on individual fairness must say what makes rows alike");
                 errors.push(error.help("declare `features age, occupation;`, or pass `features=[age, occupation]`"));
             }
-            if level != Level::Report
+            if is_gate
                 && matches!(
                     leaf.measure,
                     Measure::Relative(Relative::Neighbours {
@@ -55,9 +56,7 @@ impl<'p> Checker<'p> {
                 );
                 errors.push(error.help("drop `include_self`, or raise `k`"));
             }
-            if level != Level::Report
-                && let Some(column) = self.cancelling_flip(item, leaf, per, filters)
-            {
+            if is_gate && let Some(column) = self.cancelling_flip(item, leaf, per, filters) {
                 let error = Diagnostic::error(
                     "cancelling",
                     format!("the shifts from and to the labels of `{column}` can cancel"),
@@ -66,9 +65,7 @@ impl<'p> Checker<'p> {
                     error.help(format!("judge each group with `by {column}`, or one with `where {column} == LABEL`")),
                 );
             }
-            if level != Level::Report
-                && let Some(column) = self.outcome_among_features(leaf)
-            {
+            if is_gate && let Some(column) = self.outcome_among_features(leaf) {
                 let name = &self.columns.get(column).name;
                 let error = Diagnostic::error(
                     "foregone",
@@ -77,7 +74,7 @@ impl<'p> Checker<'p> {
                 errors
                     .push(error.help("rows would be alike because they were treated alike; take it out of `features`"));
             }
-            if level != Level::Report && self.votes_on_nothing(leaf) {
+            if is_gate && self.votes_on_nothing(leaf) {
                 let error = Diagnostic::error("foregone", "the features only say which rows are compared with which");
                 errors.push(error.help("list features that make rows on the two sides alike"));
             }

@@ -29,7 +29,6 @@ use serde::Serialize;
 
 use crate::diagnostic::{self, Diagnostic, Error, PolicyFile, Span};
 use crate::ops::{Comparator, Direction, Logic};
-
 use crate::syntax;
 use crate::syntax::ast::{Level, Role, Waiver};
 pub use checker::Value;

@@ -2,11 +2,10 @@
 
 use indexmap::IndexMap;
 
-use super::Item;
-use super::Term;
 use super::checker::Checker;
 use super::declarations::Written;
 use super::prelude::PRELUDE;
+use super::{Item, Term};
 use crate::ops::{Comparator, Logic};
 use crate::syntax::ast::{self, Argument, DefinitionKind, Expr, ExprKind, Level, Name, StatementKind};
 use crate::syntax::one_line;

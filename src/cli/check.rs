@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 
 use super::inputs::{PolicyAndData, usage};
 use super::output::Output;
-
 use crate::diagnostic::Error;
 use crate::evidence::Evidence;
 use crate::model::{CommandModel, Model};

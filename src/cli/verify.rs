@@ -9,8 +9,7 @@ use super::inputs::usage;
 use crate::diagnostic::Error;
 use crate::evidence::{Evidence, Fingerprint};
 use crate::outcome::Outcome;
-use crate::text::counted;
-use crate::text::inert;
+use crate::text::{counted, inert};
 
 const MOST_SHOWN: usize = 30;
 /// Later versions may add fields, but a report of schema 1 has these wherever they apply.

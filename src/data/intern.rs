@@ -170,12 +170,16 @@ impl Interner {
     }
 }
 
+pub fn key_out_of_range() -> Problem {
+    Problem::corrupt("a cell refers to a value that its dictionary does not have")
+}
+
 /// A dictionary array. The keys of nulls must be in range too, unless all are null.
 pub fn dictionary(keys: Vec<u32>, nulls: Option<NullBuffer>, values: ArrayRef) -> Result<ArrayRef, Problem> {
     let entries = i32::try_from(values.len())? as u32;
     let are_all_null = nulls.as_ref().is_some_and(|nulls| nulls.null_count() == keys.len()) || keys.is_empty();
     if vector::fold(&keys, 0, u32::max) >= entries && !are_all_null {
-        return Err(Problem::corrupt("a cell refers to a value that its dictionary does not have"));
+        return Err(key_out_of_range());
     }
     let keys = Int32Array::new(arrow_buffer::Buffer::from_vec(keys).into(), nulls);
     // SAFETY: each key that is not null was just found to be in range. Arrow's own check goes key by key.

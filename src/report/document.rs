@@ -8,8 +8,7 @@ use super::wording;
 use crate::diagnostic::Diagnostic;
 use crate::evidence::Evidence;
 use crate::outcome::{Definition, Outcome, RuleOutcome, RuleResult, Term, Verdict};
-use crate::text::inert;
-use crate::text::{counted, thousands};
+use crate::text::{counted, inert, thousands};
 
 /// How many strata have their groups drawn, failing ones first.
 const MOST_STRATA: usize = 12;
@@ -38,7 +37,6 @@ struct Section<'a> {
     name: &'a str,
     is_named: bool,
     summary: String,
-
     meaning: &'a str,
     because: Option<&'a str>,
     terms: &'a [Term],
@@ -165,7 +163,6 @@ fn section(rule: &RuleOutcome, most: usize) -> Section<'_> {
         name: &rule.name,
         is_named: rule.is_named,
         summary: wording::summary(rule),
-
         meaning: &rule.meaning,
         because: rule.because.as_deref(),
         terms: &rule.terms,

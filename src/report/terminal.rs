@@ -6,8 +6,7 @@ use unicode_width::UnicodeWidthStr;
 use super::tables::{self, Table};
 use super::{diagnostics, numbers, wording};
 use crate::outcome::{Outcome, RuleOutcome, RuleResult, Verdict};
-use crate::text::inert;
-use crate::text::{counted, thousands};
+use crate::text::{counted, inert, thousands};
 
 const INDENT: &str = "      ";
 const MOST_LINES: usize = 40;

@@ -131,7 +131,7 @@ impl LabelColumn {
     }
 
     fn decode(&mut self, rows: usize) -> Result<ArrayRef, Problem> {
-        let mut keys = Keys { keys: Vec::with_capacity(rows + 16), are_interned: false };
+        let mut keys = Keys { keys: Vec::with_capacity(rows + super::runs::BLOCK), are_interned: false };
         let (mut nulls, mut levels) = (NullBufferBuilder::new(rows), Vec::new());
         while nulls.len() < rows {
             while self.page.rows_left == 0 {
@@ -171,7 +171,7 @@ impl LabelColumn {
         let intern_stored = |interner: &mut Interner, keys: &mut Vec<u32>, from: usize| {
             let own = keys.split_off(from);
             if own.iter().any(|&key| key as usize >= stored.cells.len()) {
-                return Err(Problem::corrupt("a cell refers to a value that its dictionary does not have"));
+                return Err(crate::data::intern::key_out_of_range());
             }
             let cells = own.iter().map(|&key| stored.cells[key as usize].clone());
             interner.extend(keys, &stored.plain, cells, |_, cell| text_of(cell, width))

@@ -8,7 +8,7 @@ use fearless_simd::{Level, dispatch, u32x8};
 
 use crate::data::error::Problem;
 
-const BLOCK: usize = 16;
+pub const BLOCK: usize = 16;
 /// A block of the widest values, and the word that the last of them is read in.
 const WINDOW: usize = 4 * BLOCK + 8;
 
