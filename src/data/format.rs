@@ -11,14 +11,13 @@ use super::jsonl::JsonTable;
 use super::limits::MAX_COLUMNS;
 use super::parquet::ParquetTable;
 use super::stream::Sample;
-use super::table::Table;
+use super::table::{Opening, Table};
 use super::xlsx::XlsxTable;
 use super::{DataFile, ReadOptions};
 
 const FORMATS: &str = "the formats are Parquet, Arrow IPC, xlsx, and CSV or JSON Lines (also with gzip or zstd)";
 
-/// `spare_bytes` is the memory that the table may use to save work later.
-pub fn open(file: &DataFile, options: &ReadOptions, spare_bytes: usize) -> Result<Box<dyn Table>, Problem> {
+pub fn open(file: &DataFile, opening: Opening) -> Result<Box<dyn Table>, Problem> {
     let path = file.path.as_path();
     let mut start = Vec::new();
     File::open(path)?.take(64).read_to_end(&mut start)?;
@@ -27,11 +26,11 @@ pub fn open(file: &DataFile, options: &ReadOptions, spare_bytes: usize) -> Resul
         [] => return Err(Problem::empty()),
         // A page header follows the magic, which tells the file from a CSV whose first column is `PAR1`.
         [b'P', b'A', b'R', b'1', next, ..] if next.is_ascii_control() && !next.is_ascii_whitespace() => {
-            Box::new(ParquetTable::open(path, spare_bytes)?)
+            Box::new(ParquetTable::open(path, opening)?)
         }
         [b'A', b'R', b'R', b'O', b'W', b'1', 0, ..] => Box::new(IpcTable::open_file(path)?),
         [0xff, 0xff, 0xff, 0xff, ..] => Box::new(IpcTable::open_stream(path)?),
-        [b'P', b'K', 3, 4, ..] => Box::new(XlsxTable::open(path, options)?),
+        [b'P', b'K', 3, 4, ..] => Box::new(XlsxTable::open(path, opening)?),
         [0xd0, 0xcf, 0x11, 0xe0, ..] => {
             return Err(unsupported("is an old or password-protected workbook").help("save it as plain xlsx or CSV"));
         }
@@ -39,11 +38,11 @@ pub fn open(file: &DataFile, options: &ReadOptions, spare_bytes: usize) -> Resul
             return Err(Problem::new("lfs-pointer", "is a Git LFS pointer, not the data itself")
                 .help("run `git lfs pull`, or turn on LFS in the checkout step"));
         }
-        _ if extension == "parquet" => Box::new(ParquetTable::open(path, spare_bytes)?),
+        _ if extension == "parquet" => Box::new(ParquetTable::open(path, opening)?),
         _ if ["arrow", "arrows", "feather", "ipc", "xlsx"].contains(&extension.as_str()) => {
             return Err(unsupported(&format!("does not start as a `.{extension}` file does")));
         }
-        _ => open_text(path, &extension, options)?,
+        _ => open_text(path, &extension, opening.options)?,
     };
     if table.headers().len() > MAX_COLUMNS { Err(Problem::too_many_columns()) } else { Ok(table) }
 }

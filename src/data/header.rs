@@ -1,7 +1,8 @@
 //! Finds the header among the first rows of a text table or a sheet, and spots a totals row at the end.
 
+use std::cell::LazyCell;
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use super::Usage;
 use super::cells::plain_number;
@@ -42,6 +43,7 @@ pub fn find(rows: &[Row], given: Option<&[String]>) -> Result<Header, Problem> {
                 .help("name its columns with `--columns`, or add a header")
         })?;
     }
+    refuse_earlier_table(&rows[..position], &rows[position..])?;
     if let [units, below @ ..] = &rows[position + 1..]
         && looks_like_units(units, below)
     {
@@ -50,6 +52,20 @@ pub fn find(rows: &[Row], given: Option<&[String]>) -> Result<Header, Problem> {
             .help("remove it, or it would count as one more row of data"));
     }
     Ok(Header { names: rows[position].iter().map(|name| name.trim().to_string()).collect(), rows: position + 1 })
+}
+
+/// A log that gained a column is two tables run together, and the first must not be skipped as titles. Unlike a
+/// title, its rows have nothing but the names, labels and numbers of a table like the second.
+fn refuse_earlier_table(skipped: &[Row], table: &[Row]) -> Result<(), Problem> {
+    let known = LazyCell::new(|| table.iter().flatten().map(|cell| fold(cell)).collect::<HashSet<_>>());
+    let filled = |row| Vec::from_iter(<[String]>::iter(row).map(String::as_str).filter(|cell| is_filled(cell)));
+    let is_of_table = |cells: &Vec<&str>| {
+        let mut words = cells.iter().filter(|cell| !is_number(cell)).peekable();
+        cells.len() > 1 && words.peek().is_some() && words.all(|word| known.contains(&fold(word)))
+    };
+    let Some(cells) = skipped.iter().map(|row| filled(row)).find(is_of_table) else { return Ok(()) };
+    let predicate = format!("seems to have another table above its header, with the row {}", list(cells));
+    Err(Problem::new("two-tables", predicate).help("give all rows the same columns, or put each table in its own file"))
 }
 
 /// The commonest number of cells in a row; the larger if tied, as titles are short.
@@ -69,11 +85,6 @@ pub fn position(rows: &[Row]) -> usize {
     let is_complete = |row: &Row| row.len() == width && used.iter().skip(1).all(|&column| is_filled(&row[column]));
     let could_be_header = |row: &Row| row.len() >= width && (is_complete(row) || 2 * named(row) > used.len());
     let found = rows.iter().position(could_be_header).unwrap_or(0);
-    // Two tables run together, the second with more columns. The first is data, and must not be skipped as a title.
-    let is_shorter_header = |row: &Row| (2..width).contains(&row.len()) && rows[found].starts_with(row);
-    if let Some(earlier) = rows[..found].iter().position(is_shorter_header) {
-        return earlier;
-    }
     let has_numbers = |row: &Row| row.iter().any(|cell| is_number(cell));
     match &rows[found..] {
         // Group names spread over the real names.

@@ -1,21 +1,20 @@
 //! Gives each distinct cell a small integer, so that later work is done once for each label.
 
 use std::borrow::Cow;
-use std::hash::BuildHasher;
+
 use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::builder::{ArrayBuilder, StringBuilder};
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, ArrayRef, DictionaryArray, GenericStringArray, Int32Array, OffsetSizeTrait};
+use arrow_array::{Array, ArrayRef, DictionaryArray, GenericBinaryArray, Int32Array, OffsetSizeTrait};
 use arrow_buffer::NullBuffer;
+use arrow_cast::cast;
 use arrow_schema::DataType;
-use foldhash::HashMap;
-use foldhash::fast::RandomState;
-use hashbrown::HashTable;
 
 use super::error::Problem;
 use super::limits::MIB;
+use super::numbering::{Numbering, Tag};
 use crate::vector;
 
 /// A dictionary is copied whenever it grows, so one with more entries than this and than a batch is started afresh.
@@ -27,14 +26,10 @@ const MAX_RECENT: usize = 1024;
 #[derive(Default)]
 pub struct Interner {
     /// Short cells seen lately. Most cells are found here, with one comparison.
-    recent: Vec<(Tag, i32)>,
+    recent: Vec<(Tag, u32)>,
     /// Whether those are tagged by their views.
     has_views: bool,
-    short: HashMap<Tag, i32>,
-    long: HashTable<(Range<usize>, i32)>,
-    hasher: RandomState,
-    /// The long cells as they are in the file, back to back.
-    written: Vec<u8>,
+    numbering: Numbering,
     values: Option<StringBuilder>,
     published: Option<ArrayRef>,
 }
@@ -42,7 +37,7 @@ pub struct Interner {
 impl Interner {
     /// How many rows to take at once, for the copying of the dictionary to be a small part of the work.
     pub fn worthwhile_rows(&self) -> usize {
-        self.values.as_ref().filter(|values| values.values_slice().len() <= MAX_KEPT_BYTES).map_or(0, |v| 8 * v.len())
+        self.values.as_ref().filter(|values| values.values_slice().len() <= MAX_KEPT_BYTES).map_or(0, |v| 32 * v.len())
     }
 
     /// Gets ready for an array of this many rows.
@@ -69,7 +64,7 @@ impl Interner {
         decode: impl Fn(usize, &'t [u8]) -> Result<Cow<'t, str>, Problem>,
     ) -> Result<(), Problem> {
         let cells = cells.map(move |cell| (Tag::within(text, cell.clone()).unwrap_or(Tag::LONG), cell));
-        self.extend_with(keys, false, cells, |cell| &text[cell], decode)
+        self.extend_with(keys, false, cells, |cell| (text, cell), decode)
     }
 
     /// `bytes` is called only for a cell that is new or long.
@@ -79,7 +74,7 @@ impl Interner {
         keys: &mut Vec<u32>,
         are_views: bool,
         mut cells: impl ExactSizeIterator<Item = (Tag, C)>,
-        bytes: impl Fn(C) -> &'t [u8],
+        bytes: impl Fn(C) -> (&'t [u8], Range<usize>),
         decode: impl Fn(usize, &'t [u8]) -> Result<Cow<'t, str>, Problem>,
     ) -> Result<(), Problem> {
         if std::mem::replace(&mut self.has_views, are_views) != are_views {
@@ -87,46 +82,43 @@ impl Interner {
         }
         let (start, mut row) = (keys.len(), 0);
         keys.resize(start + cells.len(), 0);
-        while let Some((recalled, tag, cell)) = recall(&self.recent, &mut cells, &mut keys[start + row..]) {
+        let short = |tag: Tag| if are_views { tag.unviewed() } else { Some(tag).filter(|tag| *tag != Tag::LONG) };
+        loop {
+            let (Interner { recent, numbering, .. }, rest) = (&*self, &mut keys[start + row..]);
+            let stop = if numbering.count() > MAX_RECENT {
+                recall(|tag| numbering.find_short(short(tag)?), &mut cells, rest)
+            } else {
+                let recent = &recent[..];
+                recall(
+                    move |tag| Some(&recent[tag.slot(recent.len())]).filter(|own| own.0 == tag).map(|own| own.1),
+                    &mut cells,
+                    rest,
+                )
+            };
+            let Some((recalled, tag, cell)) = stop else { return Ok(()) };
             row += recalled;
-            let short = if are_views { tag.unviewed() } else { Some(tag).filter(|tag| *tag != Tag::LONG) };
-            let known = short.and_then(|short| self.short.get(&short)).copied();
+            let known = short(tag).and_then(|tag| numbering.find_short(tag));
             let key = known.map_or_else(|| self.key_of(bytes(cell), &|cell| decode(row, cell)), Ok)?;
-            if short.is_some() {
+            if short(tag).is_some() {
                 let slot = tag.slot(self.recent.len());
                 self.recent[slot] = (tag, key);
             }
-            keys[start + row] = key as u32;
+            keys[start + row] = key;
             row += 1;
         }
-        Ok(())
     }
 
     #[inline(never)]
     fn key_of<'t>(
         &mut self,
-        cell: &'t [u8],
+        (text, cell): (&'t [u8], Range<usize>),
         decode: &dyn Fn(&'t [u8]) -> Result<Cow<'t, str>, Problem>,
-    ) -> Result<i32, Problem> {
-        let Interner { short, long, hasher, written, values, published, .. } = self;
-        let values = values.get_or_insert_with(|| StringBuilder::with_capacity(0, 0));
-        let new = values.len() as i32;
-        let key = match Tag::within(cell, 0..cell.len()) {
-            Some(cell) => *short.entry(cell).or_insert(new),
-            None => {
-                let is_same = |(span, _): &(Range<usize>, i32)| written[span.clone()] == *cell;
-                let entry =
-                    long.entry(hasher.hash_one(cell), is_same, |(span, _)| hasher.hash_one(&written[span.clone()]));
-                let insert = || {
-                    written.extend_from_slice(cell);
-                    (written.len() - cell.len()..written.len(), new)
-                };
-                entry.or_insert_with(insert).get().1
-            }
-        };
-        if key == new {
-            values.append_value(decode(cell)?);
-            *published = None;
+    ) -> Result<u32, Problem> {
+        let values = self.values.get_or_insert_with(|| StringBuilder::with_capacity(0, 0));
+        let key = self.numbering.number(text, cell.clone());
+        if key as usize == values.len() {
+            values.append_value(decode(&text[cell])?);
+            self.published = None;
         }
         Ok(key)
     }
@@ -139,34 +131,50 @@ impl Interner {
 
     /// Turns a column of plain text into a dictionary. Other columns stay as they are.
     pub fn encoded(&mut self, array: &ArrayRef) -> ArrayRef {
-        fn cells<O: OffsetSizeTrait>(texts: &GenericStringArray<O>) -> impl ExactSizeIterator<Item = Range<usize>> {
+        let Some(kind) = bytes_of(array.data_type()) else { return array.clone() };
+        cast(array, &kind)
+            .map_err(Problem::from)
+            .and_then(|bytes| self.decoded(&bytes))
+            .expect("text is interned whole")
+    }
+
+    /// Turns the bytes of a column of text into a dictionary. Only each distinct cell has to be checked for UTF-8.
+    pub fn decoded(&mut self, array: &ArrayRef) -> Result<ArrayRef, Problem> {
+        fn cells<O: OffsetSizeTrait>(texts: &GenericBinaryArray<O>) -> impl ExactSizeIterator<Item = Range<usize>> {
             texts.value_offsets().windows(2).map(|ends| ends[0].as_usize()..ends[1].as_usize())
         }
-        if !array.data_type().is_string() {
-            return array.clone();
-        }
         self.start(array.len());
-        let (mut keys, decode) = (Vec::new(), |_, cell| Ok(String::from_utf8_lossy(cell)));
-        let interned = match array.data_type() {
-            DataType::Utf8 => {
-                self.extend(&mut keys, array.as_string::<i32>().value_data(), cells(array.as_string::<i32>()), decode)
-            }
-            DataType::LargeUtf8 => {
-                self.extend(&mut keys, array.as_string::<i64>().value_data(), cells(array.as_string::<i64>()), decode)
-            }
-            _ => {
-                let texts = array.as_string_view();
-                // The view of a null may hold anything.
-                let valid = |(&view, is_valid)| if is_valid { view } else { 0 };
-                let views = texts
-                    .nulls()
-                    .map_or(texts.views().clone(), |nulls| texts.views().iter().zip(nulls).map(valid).collect());
-                let bytes = |row| if texts.is_valid(row) { texts.value(row).as_bytes() } else { &[] };
-                let cells = views.iter().map(|&view| Tag::new(view)).enumerate().map(|(row, tag)| (tag, row));
-                self.extend_with(&mut keys, true, cells, bytes, decode)
-            }
-        };
-        interned.and_then(|()| dictionary(keys, array.nulls().cloned(), self.values())).expect("text is interned whole")
+        let (mut keys, decode) =
+            (Vec::new(), |_, cell| str::from_utf8(cell).map(Cow::Borrowed).map_err(Problem::corrupt));
+        if let Some(texts) = array.as_binary_opt::<i32>() {
+            self.extend(&mut keys, texts.value_data(), cells(texts), decode)?;
+        } else if let Some(texts) = array.as_binary_opt::<i64>() {
+            self.extend(&mut keys, texts.value_data(), cells(texts), decode)?;
+        } else {
+            let texts = array.as_binary_view();
+            // The view of a null may hold anything.
+            let valid = |(&view, is_valid)| if is_valid { view } else { 0 };
+            let views = texts
+                .nulls()
+                .map_or(texts.views().clone(), |nulls| texts.views().iter().zip(nulls).map(valid).collect());
+            let bytes = |row| {
+                let cell = if texts.is_valid(row) { texts.value(row) } else { &[] };
+                (cell, 0..cell.len())
+            };
+            let cells = views.iter().map(|&view| Tag::new(view)).enumerate().map(|(row, tag)| (tag, row));
+            self.extend_with(&mut keys, true, cells, bytes, decode)?;
+        }
+        dictionary(keys, array.nulls().cloned(), self.values())
+    }
+}
+
+/// The type that is laid out as this type of text is, without the promise of UTF-8.
+pub fn bytes_of(kind: &DataType) -> Option<DataType> {
+    match kind {
+        DataType::Utf8 => Some(DataType::Binary),
+        DataType::LargeUtf8 => Some(DataType::LargeBinary),
+        DataType::Utf8View => Some(DataType::BinaryView),
+        _ => None,
     }
 }
 
@@ -186,68 +194,18 @@ pub fn dictionary(keys: Vec<u32>, nulls: Option<NullBuffer>, values: ArrayRef) -
     Ok(Arc::new(unsafe { DictionaryArray::new_unchecked(keys, values) }))
 }
 
-/// Writes the keys of cells until one is not among the recent ones, and gives that with its place. A loop with nothing
+/// Writes the keys of cells until one is not found, and gives that with its place. A loop with nothing
 /// else in it keeps its values in registers, and runs nearly as fast as memory can be read.
 #[inline(never)]
 fn recall<C>(
-    recent: &[(Tag, i32)],
+    find: impl Fn(Tag) -> Option<u32>,
     cells: &mut impl Iterator<Item = (Tag, C)>,
     keys: &mut [u32],
 ) -> Option<(usize, Tag, C)> {
-    assert!(!recent.is_empty(), "an array has been started");
     for (place, key) in keys.iter_mut().enumerate() {
         let (tag, cell) = cells.next()?;
-        match &recent[tag.slot(recent.len())] {
-            (own, known) if *own == tag => *key = *known as u32,
-            _ => return Some((place, tag, cell)),
-        }
+        let Some(known) = find(tag) else { return Some((place, tag, cell)) };
+        *key = known;
     }
     None
-}
-
-/// Sixteen bytes that stand for a short cell: an Arrow view, or up to fifteen bytes and then their number.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Tag(u64, u64);
-
-impl Tag {
-    const VACANT: Tag = Tag(u64::MAX, u64::MAX);
-    const LONG: Tag = Tag(0, u64::MAX);
-
-    #[inline]
-    fn new(bits: u128) -> Self {
-        Tag(bits as u64, (bits >> 64) as u64)
-    }
-
-    /// Reading past the cell and masking takes no branch on its length.
-    #[inline]
-    fn within(text: &[u8], cell: Range<usize>) -> Option<Self> {
-        static MASKS: [u128; 16] = {
-            let (mut masks, mut length) = ([0; 16], 0);
-            while length < 16 {
-                masks[length] = (1 << (8 * length)) - 1;
-                length += 1;
-            }
-            masks
-        };
-        #[cold]
-        fn padded(rest: &[u8]) -> [u8; 16] {
-            std::array::from_fn(|place| rest.get(place).copied().unwrap_or(0))
-        }
-        let (mask, rest) = (MASKS.get(cell.len())?, &text[cell.start..]);
-        let bytes = rest.first_chunk().copied().unwrap_or_else(|| padded(rest));
-        Some(Tag::new(u128::from_le_bytes(bytes) & mask | (cell.len() as u128) << 120))
-    }
-
-    /// The same cell in the other form. A view is a length, then text of up to twelve bytes or else where to find it.
-    #[inline]
-    fn unviewed(self) -> Option<Self> {
-        let length = self.0 & u64::from(u32::MAX);
-        (length <= 12).then_some(Tag(self.0 >> 32 | self.1 << 32, self.1 >> 32 | length << 56))
-    }
-
-    /// Its place among so many slots, which are a power of two.
-    #[inline]
-    fn slot(self, slots: usize) -> usize {
-        ((self.0 ^ self.1.rotate_left(29)).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 54) as usize & (slots - 1)
-    }
 }

@@ -9,6 +9,7 @@ mod discover;
 mod error;
 mod format;
 mod guard;
+mod gzip;
 mod header;
 mod intern;
 mod ipc;
@@ -16,6 +17,7 @@ mod jsonl;
 mod limits;
 mod memory;
 mod notation;
+mod numbering;
 mod parquet;
 mod parts;
 mod schedule;
@@ -42,8 +44,10 @@ use tempfile::TempPath;
 pub use error::DataError;
 pub(crate) use intern::Interner;
 use limits::Sizes;
+pub(crate) use numbering::Numbering;
 use selection::{OpenFile, Selection};
 pub(crate) use survey::typed_columns;
+use table::Opening;
 pub(crate) use write::{TableFormat, TableWriter, converted};
 
 pub use crate::plan::{ColumnRequest, Usage};
@@ -111,12 +115,16 @@ pub struct Source {
 impl Source {
     /// Finds the files and reads the header of each.
     pub fn open(inputs: &[Input], options: &ReadOptions) -> Result<Source, DataError> {
+        Source::open_in(inputs, options, Sizes::default())
+    }
+
+    fn open_in(inputs: &[Input], options: &ReadOptions, sizes: Sizes) -> Result<Source, DataError> {
         let discover::Found { files, spools } = discover::find(inputs)?;
-        let spare_bytes = limits::KEPT_FOOTER_BYTES / files.len().max(1);
-        let opened: Vec<_> = files.par_iter().map(|file| OpenFile::open(file, options, spare_bytes)).collect();
+        let opening = Opening { options, files: files.len(), sizes };
+        let opened: Vec<_> = files.par_iter().map(|file| OpenFile::open(file, opening)).collect();
         let opened = opened.into_iter().collect::<Result<Vec<_>, _>>()?;
         let headers = union_of_headers(&opened, OpenFile::headers);
-        Ok(Source { files, opened, headers, batches: None, sizes: Sizes::default(), _spools: spools })
+        Ok(Source { files, opened, headers, batches: None, sizes, _spools: spools })
     }
 
     /// A table that is already in memory. Nothing is copied.

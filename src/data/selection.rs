@@ -9,8 +9,8 @@ use arrow_schema::{Field, Schema};
 use percent_encoding::percent_decode_str;
 
 use super::error::{Problem, excerpt, list};
-use super::table::{Column, Table};
-use super::{ColumnRequest, DataError, DataFile, ReadOptions, format, guard};
+use super::table::{Column, Opening, Table};
+use super::{ColumnRequest, DataError, DataFile, format, guard};
 use crate::text::{HeaderIndex, HeaderMiss, find_header};
 
 /// A file's own columns, and those that its folders give.
@@ -22,9 +22,8 @@ pub struct OpenFile {
 }
 
 impl OpenFile {
-    pub fn open(file: &DataFile, options: &ReadOptions, spare_bytes: usize) -> Result<Self, DataError> {
-        let table =
-            guard::reading(|| format::open(file, options, spare_bytes)).map_err(|problem| problem.in_file(file))?;
+    pub fn open(file: &DataFile, opening: Opening) -> Result<Self, DataError> {
+        let table = guard::reading(|| format::open(file, opening)).map_err(|problem| problem.in_file(file))?;
         let (folder_keys, folder_values) = folder_columns(Path::new(&file.name))
             .filter(|(key, _)| find_header(key, table.headers()) == Err(HeaderMiss::Absent))
             .unzip();

@@ -8,10 +8,11 @@ use std::sync::{Arc, Mutex};
 
 use encoding_rs::WINDOWS_1252;
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use flate2::read::MultiGzDecoder;
+
 use memchr::{memchr2_iter, memrchr2};
 
 use super::error::{Place, Problem};
+use super::gzip::Gzip;
 use super::limits::{MAX_ROW_BYTES, MIB};
 use super::schedule::lock;
 use super::table::{Emit, Halt, Piece, Pieces};
@@ -22,7 +23,7 @@ fn open(mut file: Arc<File>) -> io::Result<impl Read + Send> {
     file.by_ref().take(4).read_to_end(&mut magic)?;
     file.rewind()?;
     let bytes: Box<dyn Read + Send> = match magic[..] {
-        [0x1f, 0x8b, ..] => Box::new(MultiGzDecoder::new(file)),
+        [0x1f, 0x8b, ..] => Box::new(Gzip::new(file)),
         [0x28, 0xb5, 0x2f, 0xfd] | [0x50..=0x5f, 0x2a, 0x4d, 0x18] => Box::new(zstd::Decoder::new(file)?),
         _ => Box::new(file),
     };

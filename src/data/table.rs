@@ -5,9 +5,9 @@ use std::path::Path;
 
 use arrow_array::ArrayRef;
 
-use super::Usage;
 use super::error::Problem;
 use super::limits::Sizes;
+use super::{ReadOptions, Usage};
 
 /// A file whose header has been read. It holds no file open, since a folder may have thousands.
 pub trait Table: Send + Sync {
@@ -25,6 +25,15 @@ pub trait Table: Send + Sync {
 
     /// Cuts the file into pieces, in order, that can be read in parallel.
     fn pieces<'a>(&'a self, scan: Scan<'a>) -> Result<Pieces<'a>, Problem>;
+}
+
+/// What a format is told when it opens a file.
+#[derive(Clone, Copy)]
+pub struct Opening<'a> {
+    pub options: &'a ReadOptions,
+    /// How many files the table has. They share the memory and disk that may be used to save work later.
+    pub files: usize,
+    pub sizes: Sizes,
 }
 
 /// One reading of one file.

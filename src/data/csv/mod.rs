@@ -4,6 +4,7 @@ mod dialect;
 mod tokenize;
 
 use std::borrow::Cow;
+use std::ops::ControlFlow;
 use std::path::Path;
 use std::sync::OnceLock;
 
@@ -86,21 +87,32 @@ impl CsvTable {
         }
     }
 
-    /// Reads batches from the top of the file until one shows a decimal mark. Faults are passed over, as the
-    /// reading that asked for the survey reports them.
-    fn survey_marks(&self, path: &Path) -> Vec<(Option<DecimalMark>, Evidence)> {
-        let mut columns = vec![Evidence::default(); self.layout.headers.len()];
-        'file: for block in self.blocks(path, MIB).into_iter().flatten().flatten() {
+    /// Visits batches from the top of the file until `visit` breaks. Faults are passed over, as the reading that asked
+    /// for the survey reports them.
+    fn survey(&self, path: &Path, mut visit: impl FnMut(&Rows) -> ControlFlow<()>) {
+        for block in self.blocks(path, MIB).into_iter().flatten().flatten() {
             let mut rows = Rows::new(&block, &self.layout);
             while rows.advance().unwrap_or(false) {
-                for (index, evidence) in columns.iter_mut().enumerate() {
-                    rows.spans(index).for_each(|span| evidence.observe(&rows.text(&span)));
-                }
-                if !columns.iter().all(|evidence| evidence.is_empty()) {
-                    break 'file;
+                if visit(&rows).is_break() {
+                    return;
                 }
             }
         }
+    }
+
+    /// Looks until some batch shows a decimal mark.
+    fn survey_marks(&self, path: &Path) -> Vec<(Option<DecimalMark>, Evidence)> {
+        let mut columns = vec![Evidence::default(); self.layout.headers.len()];
+        self.survey(path, |rows| {
+            for (index, evidence) in columns.iter_mut().enumerate() {
+                rows.spans(index).for_each(|span| evidence.observe(&rows.text(&span)));
+            }
+            if columns.iter().all(|evidence| evidence.is_empty()) {
+                ControlFlow::Continue(())
+            } else {
+                ControlFlow::Break(())
+            }
+        });
         // Between commas, a quoted `1,2` is as likely a list of codes, and must not make another column's 1.234 1234.
         notation::settle(&columns, self.layout.delimiter != b',').into_iter().zip(columns).collect()
     }
@@ -108,12 +120,10 @@ impl CsvTable {
     /// How many rows of the file start with a word for totals.
     fn marked_rows(&self, path: &Path) -> usize {
         let mut count = 0;
-        for block in self.blocks(path, MIB).into_iter().flatten().flatten() {
-            let mut rows = Rows::new(&block, &self.layout);
-            while rows.advance().unwrap_or(false) {
-                count += rows.spans(0).filter(|span| marks_totals(&rows.text(span))).count();
-            }
-        }
+        self.survey(path, |rows| {
+            count += rows.spans(0).filter(|span| marks_totals(&rows.text(span))).count();
+            ControlFlow::Continue(())
+        });
         count
     }
 }
@@ -155,7 +165,6 @@ impl<'a> Rows<'a> {
             return Err(unclosed_quote().at(self.block.place(at)));
         }
         self.position = self.tokens.end();
-
         Ok(true)
     }
 

@@ -11,11 +11,11 @@ use std::sync::Arc;
 
 use arrow_array::ArrayRef;
 use arrow_ipc::reader::{read_dictionary, read_record_batch};
-use arrow_schema::{Schema, SchemaRef};
+use arrow_schema::{FieldRef, Schema, SchemaRef};
 use messages::{Message, Messages};
 
 use super::error::Problem;
-use super::intern::Interner;
+use super::intern::{Interner, bytes_of};
 use super::limits::COLUMNAR_BATCH_ROWS;
 use super::table::{Emit, Halt, Piece, Pieces, Scan, Table};
 
@@ -50,7 +50,13 @@ impl Table for IpcTable {
     fn pieces<'a>(&'a self, scan: Scan<'a>) -> Result<Pieces<'a>, Problem> {
         let (schema, mut messages) = (self.open)(scan.path)?;
         let (projection, places) = scan.columnar_projection();
-        let reader = Arc::new(Reader { scan, schema: Arc::new(schema), projection, places });
+        let is_text = places.iter().map(|&place| schema.field(projection[place]).data_type().is_string()).collect();
+        let as_bytes = |field: &FieldRef| match bytes_of(field.data_type()) {
+            Some(kind) => Arc::new(field.as_ref().clone().with_data_type(kind)),
+            None => field.clone(),
+        };
+        let schema = Arc::new(Schema { fields: schema.fields().iter().map(as_bytes).collect(), ..schema });
+        let reader = Arc::new(Reader { scan, schema, projection, places, is_text });
         // A stream may replace a dictionary, so each piece keeps the ones in force when it was cut.
         let mut dictionaries = Arc::new(Dictionaries::new());
         let mut next_piece = move || {
@@ -59,7 +65,8 @@ impl Table for IpcTable {
                     reader.load_dictionary(&message, Arc::make_mut(&mut dictionaries))?;
                     continue;
                 };
-                let share = batch.length() as f64 / scan.sizes.part_rows as f64;
+                let effort = if batch.compression().is_some() { COMPRESSED_EFFORT } else { 1.0 };
+                let share = effort * batch.length() as f64 / scan.sizes.part_rows as f64;
                 let (reader, dictionaries) = (reader.clone(), dictionaries.clone());
                 let bytes = message.body.end - message.body.start;
                 let read = Box::new(move |emit: &mut Emit| reader.read(&message, &dictionaries, emit));
@@ -71,6 +78,8 @@ impl Table for IpcTable {
     }
 }
 
+/// How many times as long a compressed row takes.
+const COMPRESSED_EFFORT: f64 = 4.0;
 /// Bounds how many tiny batches, each holding its metadata, make one part.
 const MIN_BATCH_SHARE: f64 = 1.0 / 1024.0;
 
@@ -80,6 +89,8 @@ struct Reader<'a> {
     projection: Vec<usize>,
     /// The place of each wanted column in the projection.
     places: Vec<usize>,
+    /// Whether each is text. That is read as bytes, or Arrow would check every row for UTF-8.
+    is_text: Vec<bool>,
 }
 
 impl Reader<'_> {
@@ -105,8 +116,10 @@ impl Reader<'_> {
         for start in (0..batch.num_rows()).step_by(COLUMNAR_BATCH_ROWS) {
             let slice = batch.slice(start, COLUMNAR_BATCH_ROWS.min(batch.num_rows() - start));
             let columns =
-                self.places.iter().zip(&mut interners).map(|(&place, interner)| interner.encoded(slice.column(place)));
-            emit(columns.collect(), slice.num_rows())?;
+                self.places.iter().zip(&self.is_text).zip(&mut interners).map(|((&place, &is_text), interner)| {
+                    if is_text { interner.decoded(slice.column(place)) } else { Ok(slice.column(place).clone()) }
+                });
+            emit(columns.collect::<Result<_, _>>()?, slice.num_rows())?;
         }
         Ok(())
     }

@@ -19,7 +19,8 @@ use parquet::file::metadata::ParquetStatisticsPolicy;
 use stretch::Reader;
 
 use super::error::Problem;
-use super::table::{Piece, Pieces, Scan, Table};
+use super::limits::KEPT_FOOTER_BYTES;
+use super::table::{Opening, Piece, Pieces, Scan, Table};
 
 /// Each stretch skips over the page headers before it, so their number must not grow with the row group.
 const MAX_STRETCHES: usize = 32;
@@ -31,13 +32,13 @@ pub struct ParquetTable {
 }
 
 impl ParquetTable {
-    /// Its footer is kept, rather than parsed again for each reading, if that takes no more than `spare_bytes`.
-    pub fn open(path: &Path, spare_bytes: usize) -> Result<Self, Problem> {
+    /// Its footer is kept, rather than parsed again for each reading, if it is small enough.
+    pub fn open(path: &Path, opening: Opening) -> Result<Self, Problem> {
         let footer = read_footer(path)?;
         Ok(ParquetTable {
             headers: super::headers_of(footer.schema()),
             metadata: footer.schema().metadata().iter().map(|(key, value)| (key.clone(), value.clone())).collect(),
-            footer: (footer.metadata().memory_size() <= spare_bytes).then_some(footer),
+            footer: (footer.metadata().memory_size() <= KEPT_FOOTER_BYTES / opening.files).then_some(footer),
         })
     }
 }

@@ -139,8 +139,16 @@ fn a_row_of_units_is_refused_but_one_of_missing_values_is_not() {
 
 #[test]
 fn a_short_table_above_a_wider_one_is_not_a_title() {
-    let folder = csv("a,b\nx,1\na,b,c\nx,1,2\ny,3,4\n");
-    assert_eq!(folder.error("a").message, "line 3 of `a.csv` has 3 fields instead of 2");
+    for text in [
+        "a,b\nx,1\na,b,c\nx,1,2\ny,3,4\n",
+        "a,c\nx,1\na,b,c\nx,1,2\ny,3,4\n",
+        "a,b\nx,1\n,a,b\n0,x,1\n1,y,3\n",
+        "old,name\nx,1\na,b,c\nx,1,2\ny,3,4\n",
+        "a,b,,,\nx,1,,,\na,b,c,d,e\nx,1,2,3,4\ny,3,4,5,6\n",
+    ] {
+        assert_eq!(csv(text).error("a").code, "two-tables", "{text:?}");
+    }
+    assert_eq!(csv("Rows,2\nOnly,x\na,b,c\nx,1,2\nx,3,4\n").rows("c"), ["2", "4"]);
 }
 
 #[test]

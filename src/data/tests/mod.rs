@@ -55,8 +55,7 @@ impl Folder {
 
     fn open_paths(&self, paths: &[&str]) -> Result<Source, DataError> {
         let inputs: Vec<_> = paths.iter().map(|path| Input::Path(self.root.path().join(path))).collect();
-        let source = Source::open(&inputs, &self.options).map_err(|error| self.without_root(error))?;
-        Ok(Source { sizes: self.sizes, ..source })
+        Source::open_in(&inputs, &self.options, self.sizes).map_err(|error| self.without_root(error))
     }
 
     fn open(&self) -> Result<Source, DataError> {

@@ -8,7 +8,8 @@ use super::{Folder, ReadOptions};
 
 const TABLE: &str = "sex,score\nF,0.25\nM,1";
 
-/// A workbook whose sheets are given as lines of cells between commas. `@N` is the date with that serial number.
+/// A workbook whose sheets are given as lines of cells between commas. `@N` is the date with that serial number,
+/// and `=N` is a formula with that saved result.
 fn workbook(sheets: &[(&str, &str)]) -> Vec<u8> {
     let xml = |text| format!("<sheetData>{}</sheetData>{}", rows(text), merges(text));
     workbook_of(&sheets.iter().map(|&(name, text)| (name, xml(text))).collect::<Vec<_>>())
@@ -31,7 +32,11 @@ fn workbook_of(sheets: &[(&str, String)]) -> Vec<u8> {
         add(&format!("xl/worksheets/{name}.xml"), format!("<worksheet>{xml}</worksheet>"));
     }
     add("_rels/.rels", format!("<Relationships>{}</Relationships>", link("w", "officeDocument", "xl/workbook.xml")));
-    add("xl/workbook.xml", format!(r#"<workbook xmlns:r="{RELATIONS}"><sheets>{listed}</sheets></workbook>"#));
+    let settings = if listed.contains("calculated") { "" } else { r#"<calcPr fullCalcOnLoad="1"/>"# };
+    add(
+        "xl/workbook.xml",
+        format!(r#"<workbook xmlns:r="{RELATIONS}"><sheets>{listed}</sheets>{settings}</workbook>"#),
+    );
     add("xl/_rels/workbook.xml.rels", format!("<Relationships>{links}</Relationships>"));
     add("xl/styles.xml", r#"<styleSheet><cellXfs><xf numFmtId="0"/><xf numFmtId="22"/></cellXfs></styleSheet>"#.into());
     archive.finish().unwrap().into_inner()
@@ -44,6 +49,8 @@ fn rows(text: &str) -> String {
         for (cell, column) in line.split(',').zip('A'..).filter(|(cell, _)| !["", "^"].contains(cell)) {
             let content = match cell.strip_prefix('@') {
                 Some(serial) => format!(r#" s="1"><v>{serial}</v>"#),
+                None if cell.starts_with('=') => format!("><f>B2</f><v>{}</v>", &cell[1..]),
+                None if cell.starts_with('#') => format!(r#" t="e"><v>{cell}</v>"#),
                 None if cell.parse::<f64>().is_ok() => format!("><v>{cell}</v>"),
                 None => format!(r#" t="inlineStr"><is><t>{cell}</t></is>"#),
             };
@@ -177,4 +184,28 @@ fn a_row_out_of_order_is_an_error_in_any_stretch() {
         .fold(sheet, |xml, before| xml.replace(&format!("{before}101\""), &format!("{before}9101\"")));
     let folder = Folder::of("a.xlsx", workbook_of(&[("data", moved)])).parts_of(100);
     assert!(folder.error("n").message.contains("out of order"));
+}
+
+#[test]
+fn an_error_cell_is_missing() {
+    assert_eq!(xlsx(&[("data", "sex,n\n#N/A,1\nF,#DIV/0!")]).rows("sex n"), ["|1", "F|"]);
+}
+
+#[test]
+fn formulas_that_were_never_calculated_are_refused_where_they_are_read() {
+    let zeros = "sex,a,b\n".to_owned() + &"F,=0,=\n".repeat(100);
+    let message = "`a.xlsx` has formulas in `a` that were never calculated";
+    assert_eq!(xlsx(&[("data", &zeros)]).error("sex a").message, message);
+    assert_eq!(xlsx(&[("data", &zeros)]).error("b").code, "uncalculated-formulas");
+    assert_eq!(xlsx(&[("data", &zeros)]).rows("sex").len(), 100);
+    assert_eq!(xlsx(&[("calculated", &zeros)]).rows("a"), ["0"; 100]);
+    assert_eq!(xlsx(&[("data", &(zeros + "M,=1,=1"))]).rows("a")[99..], ["0", "1"]);
+}
+
+#[test]
+fn no_stretch_starts_inside_a_merged_cell() {
+    let text = (0..1500).fold("n,m\n".to_owned(), |text, row| text + &format!("{row},1\n^,2\n"));
+    let folder = xlsx(&[("data", &text)]).parts_of(100);
+    assert_eq!(folder.rows("n"), (0..3000).map(|row| (row / 2).to_string()).collect::<Vec<_>>());
+    assert!(folder.batches("n").unwrap().len() > 1);
 }

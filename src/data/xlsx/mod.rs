@@ -1,30 +1,27 @@
 //! Reads one sheet of an xlsx workbook, in stretches if it is large.
 
 mod archive;
+mod formulas;
 mod merged;
 mod sheet;
-mod shortcuts;
+mod stretches;
+mod top;
 
 use std::ops::{ControlFlow, Range};
 use std::path::Path;
 
-use archive::Contents;
-use calamine::{Reader, SheetType, SheetVisible};
-use merged::MergedColumn;
-use sheet::{Row, Workbook, for_each_row};
-use shortcuts::{Leaping, Unpacked};
+use calamine::Reader;
+use formulas::uncalculated_columns;
+use merged::Merges;
+use sheet::{Row, Spelling, Workbook, for_each_row};
+use stretches::{Leaping, Unpacked};
 
-use super::ReadOptions;
 use super::cells::{ColumnBuilder, Span};
-use super::error::{Place, Problem, list};
-use super::header::{self, SAMPLE_ROWS, marks_totals, refuse_totals};
+use super::error::{Place, Problem, excerpt};
+use super::header::{self, marks_totals, refuse_totals};
 use super::limits::{MAX_ROW_BYTES, TEXT_BATCH_ROWS};
-use super::notation::{self, DecimalMark, Evidence};
-use super::table::{Emit, Halt, Piece, Pieces, Scan, Table};
-use crate::text::find_header;
-
-/// Each stretch parses the shared strings again, so there are few.
-const MAX_STRETCHES: u64 = 8;
+use super::notation::{self, DecimalMark};
+use super::table::{Column, Emit, Halt, Opening, Piece, Pieces, Scan, Table};
 
 pub struct XlsxTable {
     sheet: String,
@@ -33,41 +30,54 @@ pub struct XlsxTable {
     first_column: usize,
     /// The number of the header's row, or 0 if there is none.
     header_row: u64,
-    contents: Contents,
+    unpacked: Option<Unpacked>,
+    merges: Merges,
     marks: Vec<Option<DecimalMark>>,
+    /// The sheet's columns whose first formulas have no results.
+    maybe_uncalculated: Vec<usize>,
+}
+
+/// A parser of the workbook, which may lack rows before the one with this number.
+fn workbook_from(path: &Path, unpacked: &Option<Unpacked>, row: u64) -> Result<Workbook, Problem> {
+    Ok(Workbook::new(unpacked.as_ref().map_or_else(|| Leaping::none(path), |unpacked| unpacked.starting_at(row))?)?)
 }
 
 impl XlsxTable {
-    pub fn open(path: &Path, options: &ReadOptions) -> Result<Self, Problem> {
-        let contents = archive::verify(path)?;
-        let top = choose_sheet(&mut Workbook::new(Leaping::none(path)?)?, options.sheet.as_deref())?;
-        let header = header::find(&top.rows, options.columns.as_deref())?;
+    pub fn open(path: &Path, opening: Opening) -> Result<Self, Problem> {
+        let archive::Contents { may_have_merges, awaits_calculation, unpacked } = archive::verify(path, opening)?;
+        let mut workbook = workbook_from(path, &unpacked, 0)?;
+        let top = top::choose_sheet(&mut workbook, opening.options.sheet.as_deref())?;
+        let header = header::find(&top.rows, opening.options.columns.as_deref())?;
         if header.names.len() != top.columns.len() {
             let predicate = format!("has {} columns, but {} were named", top.columns.len(), header.names.len());
             return Err(Problem::new("ragged-row", predicate).help("give `--columns` one name for each column"));
         }
         let header_row = header.rows.checked_sub(1).map_or(0, |last| top.row_numbers[last]);
+        let sampled = top.row_numbers.last().filter(|_| awaits_calculation).map_or(0, |last| last + 1);
+        // Merges are listed after the last row.
+        let merges = may_have_merges.then(|| {
+            Ok::<_, Problem>(workbook_from(path, &unpacked, u64::MAX)?.merge_cells_by_sheet_name(&top.sheet)?)
+        });
         Ok(XlsxTable {
+            maybe_uncalculated: uncalculated_columns(&mut workbook, &top.sheet, header_row + 1..sampled)?,
+            merges: Merges::new(&merges.transpose()?.unwrap_or_default(), header_row),
             sheet: top.sheet,
             headers: header.names,
             first_column: top.columns.start,
             header_row,
-            contents,
+            unpacked,
             marks: notation::settle(&top.evidence, true),
         })
     }
 
     /// Reads the rows that have these numbers.
-    fn read(&self, scan: Scan, file: Leaping, numbers: Range<u64>, emit: &mut Emit) -> Result<(), Halt> {
-        let mut workbook = Workbook::new(file)?;
-        let merges =
-            if self.contents.may_have_merges { workbook.merge_cells_by_sheet_name(&self.sheet)? } else { Vec::new() };
-        let mut columns: Vec<_> = (scan.columns.iter())
-            .map(|column| MergedColumn::new(self.first_column + column.index, &merges, self.header_row))
-            .collect();
-        let mut batch = Batch::new(scan);
+    fn read(&self, scan: Scan, numbers: Range<u64>, emit: &mut Emit) -> Result<(), Halt> {
+        let wanted: Vec<usize> = scan.columns.iter().map(|column| self.first_column + column.index).collect();
+        let mut columns: Vec<_> = wanted.iter().map(|&column| self.merges.column(column)).collect();
+        let spelling = Spelling::of(&self.marks, &wanted);
+        let (mut workbook, mut batch) = (workbook_from(scan.path, &self.unpacked, numbers.start)?, Batch::new(scan));
         let is_own = |row: &Row| row.number > self.header_row && numbers.contains(&row.number);
-        let last = for_each_row(&mut workbook, &self.sheet, &self.marks, |row| {
+        let last = for_each_row(&mut workbook, &self.sheet, &spelling, |row| {
             if is_own(row) {
                 batch.push(columns.iter_mut().map(|column| column.cell(row)));
                 if batch.is_full() {
@@ -87,11 +97,26 @@ impl XlsxTable {
     /// How many rows of the sheet start with a word for totals.
     fn marked_rows(&self, path: &Path) -> Result<usize, Problem> {
         let mut count = 0;
-        for_each_row(&mut Workbook::new(Leaping::none(path)?)?, &self.sheet, &[], |row| {
+        for_each_row(&mut workbook_from(path, &self.unpacked, 0)?, &self.sheet, &Spelling::default(), |row| {
             count += usize::from(row.number > self.header_row && marks_totals(row.cell(self.first_column)));
             Ok::<_, Problem>(ControlFlow::Continue(()))
         })?;
         Ok(count)
+    }
+
+    fn refuse_uncalculated(&self, scan: Scan) -> Result<(), Problem> {
+        let wanted_among = |columns: &[usize]| {
+            scan.columns.iter().find(|column| columns.binary_search(&(self.first_column + column.index)).is_ok())
+        };
+        if wanted_among(&self.maybe_uncalculated).is_none() {
+            return Ok(());
+        }
+        let mut workbook = workbook_from(scan.path, &self.unpacked, 0)?;
+        let uncalculated = uncalculated_columns(&mut workbook, &self.sheet, self.header_row + 1..u64::MAX)?;
+        let Some(&Column { index, .. }) = wanted_among(&uncalculated) else { return Ok(()) };
+        let predicate = format!("has formulas in `{}` that were never calculated", excerpt(&self.headers[index], 40));
+        Err(Problem::new("uncalculated-formulas", predicate)
+            .help("write the values instead, or have a spreadsheet program recalculate and save it"))
     }
 }
 
@@ -101,95 +126,14 @@ impl Table for XlsxTable {
     }
 
     fn pieces<'a>(&'a self, scan: Scan<'a>) -> Result<Pieces<'a>, Problem> {
-        let Contents { may_have_merges, sheet_bytes, held_bytes, .. } = self.contents;
-        let least_bytes = (scan.sizes.part_bytes as u64 / 4).max(4 * held_bytes).max(1);
-        // A merged cell may reach from one stretch into the next.
-        let count = if may_have_merges { 1 } else { (sheet_bytes / least_bytes).clamp(1, MAX_STRETCHES) };
-        // Without a temporary folder to unpack into, it is one stretch.
-        let unpacked = (count > 1)
-            .then(|| Unpacked::new(scan.path, (least_bytes as usize / 16).clamp(256, 1 << 16)))
-            .and_then(Result::ok);
-        let stretches = unpacked
-            .as_ref()
-            .map_or_else(|| Vec::from_iter(Some(0..u64::MAX)), |unpacked| unpacked.stretches(count as usize));
-        let bytes = std::fs::metadata(scan.path)?.len() / stretches.len() as u64;
-        Ok(Box::new(stretches.into_iter().map(move |numbers| {
-            let file = unpacked
-                .as_ref()
-                .map_or_else(|| Leaping::none(scan.path), |unpacked| unpacked.starting_at(numbers.start))?;
-            Ok(Piece { bytes, share: 1.0, read: Box::new(move |emit| self.read(scan, file, numbers, emit)) })
+        self.refuse_uncalculated(scan)?;
+        let cuts = self.unpacked.iter().flat_map(Unpacked::cuts).filter(|&row| !self.merges.reach_into(row));
+        let ends: Vec<u64> = [0].into_iter().chain(cuts).chain([u64::MAX]).collect();
+        let bytes = std::fs::metadata(scan.path)?.len() / (ends.len() as u64 - 1);
+        Ok(Box::new((1..ends.len()).map(move |place| {
+            let numbers = ends[place - 1]..ends[place];
+            Ok(Piece { bytes, share: 1.0, read: Box::new(move |emit| self.read(scan, numbers, emit)) })
         })))
-    }
-}
-
-/// The first rows of a sheet, cut to the columns that they use.
-struct Top {
-    sheet: String,
-    columns: Range<usize>,
-    rows: Vec<Vec<String>>,
-    row_numbers: Vec<u64>,
-    /// What the text in each column of the sheet shows of its decimal mark.
-    evidence: Vec<Evidence>,
-}
-
-impl Top {
-    fn read(workbook: &mut Workbook, sheet: &str) -> Result<Top, Problem> {
-        let (mut rows, mut row_numbers, mut bytes) = (Vec::new(), Vec::new(), 0);
-        let (mut start, mut end) = (usize::MAX, 0);
-        let mut evidence = Vec::new();
-        for_each_row(workbook, sheet, &[], |row: &Row| {
-            let (first, last) = row.extent();
-            (start, end) = (start.min(first), end.max(last + 1));
-            evidence.resize(end, Evidence::default());
-            row.text_columns.iter().for_each(|&column| evidence[column].observe(row.cell(column)));
-            let cells = row.cells(0..last + 1);
-            bytes += cells.iter().map(String::len).sum::<usize>();
-            rows.push(cells);
-            row_numbers.push(row.number);
-            let is_enough = rows.len() == SAMPLE_ROWS || bytes > MAX_ROW_BYTES;
-            Ok::<_, Problem>(if is_enough { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
-        })?;
-        for row in &mut rows {
-            row.resize(end, String::new());
-            row.drain(..start);
-        }
-        Ok(Top { sheet: sheet.to_string(), columns: start.min(end)..end, rows, row_numbers, evidence })
-    }
-
-    /// A sheet of notes has one column or one row.
-    fn is_table(&self) -> bool {
-        self.columns.len() > 1 && self.rows.len() > 1
-    }
-}
-
-/// The sheet asked for, else the only visible one that holds a table, else the only one with anything in it.
-fn choose_sheet(workbook: &mut Workbook, asked_for: Option<&str>) -> Result<Top, Problem> {
-    let mut sheets = workbook.sheets_metadata().to_vec();
-    sheets.retain(|sheet| sheet.typ == SheetType::WorkSheet);
-    if let Some(name) = asked_for {
-        let names: Vec<_> = sheets.into_iter().map(|sheet| sheet.name).collect();
-        let index = find_header(name, &names).map_err(|_| {
-            Problem::new("unknown-sheet", format!("has no sheet `{name}`"))
-                .help(format!("give `--sheet` one of {}", list(names.iter().map(String::as_str))))
-        })?;
-        return Top::read(workbook, &names[index]);
-    }
-    let (mut tables, mut others) = (Vec::new(), Vec::new());
-    for sheet in sheets.iter().filter(|sheet| sheet.visible == SheetVisible::Visible) {
-        match Top::read(workbook, &sheet.name)? {
-            top if top.is_table() => tables.push(top.sheet),
-            top if !top.rows.is_empty() => others.push(top.sheet),
-            _ => {}
-        }
-    }
-    match &(if tables.is_empty() { others } else { tables })[..] {
-        [] => Err(Problem::empty()),
-        [only] => Top::read(workbook, only),
-        several => {
-            let names = list(several.iter().map(String::as_str));
-            Err(Problem::new("ambiguous-sheet", format!("has data in several sheets: {names}"))
-                .help("choose one with `--sheet`"))
-        }
     }
 }
 

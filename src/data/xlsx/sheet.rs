@@ -1,12 +1,11 @@
 //! Streams the rows of one sheet as text.
 
 use std::fmt::Write;
-
 use std::ops::ControlFlow;
 
 use calamine::{DataRef, Xlsx};
 
-use super::shortcuts::Leaping;
+use super::stretches::Leaping;
 use crate::data::error::{Place, Problem};
 use crate::data::header::is_filled;
 use crate::data::limits::MAX_ROW_BYTES;
@@ -16,6 +15,23 @@ use crate::data::notation::DecimalMark;
 const MAX_SHEET_COLUMNS: usize = 16_384;
 
 pub type Workbook = Xlsx<Leaping>;
+
+/// How the cells of each column of a sheet become text. By default, all are as they are stored.
+#[derive(Default)]
+pub struct Spelling<'a> {
+    /// The decimal marks by which numbers stored as text are rewritten.
+    marks: &'a [Option<DecimalMark>],
+    /// A number that nobody reads stands as 0, since spelling it out is slow.
+    is_unread: Vec<bool>,
+}
+
+impl<'a> Spelling<'a> {
+    pub fn of(marks: &'a [Option<DecimalMark>], wanted: &[usize]) -> Self {
+        let mut is_unread = vec![true; MAX_SHEET_COLUMNS];
+        wanted.iter().for_each(|&column| is_unread[column] = false);
+        Spelling { marks, is_unread }
+    }
+}
 
 /// A row with something in it.
 #[derive(Default)]
@@ -45,18 +61,23 @@ impl Row {
         columns.map(|column| self.cell(column).to_string()).collect()
     }
 
-    fn push(&mut self, column: usize, value: &DataRef, mark: Option<DecimalMark>) -> Result<(), Problem> {
+    fn push(&mut self, column: usize, value: &DataRef, spelling: &Spelling) -> Result<(), Problem> {
         if column >= MAX_SHEET_COLUMNS || self.ends.last().is_some_and(|last| last.0 >= column) {
             return Err(Problem::corrupt("its cells are out of order"));
         }
         let start = self.text.len();
-        write_value(&mut self.text, value).map_err(Problem::corrupt)?;
+        match value {
+            DataRef::Float(_) if spelling.is_unread.get(column) == Some(&true) => self.text.push('0'),
+            _ => write_value(&mut self.text, value).map_err(Problem::corrupt)?,
+        }
         if self.text.len() > MAX_ROW_BYTES {
             return Err(Problem::row_too_long().at(Place::Row(self.number)));
         }
         if matches!(value, DataRef::String(_) | DataRef::SharedString(_)) && is_filled(&self.text[start..]) {
             self.text_columns.push(column);
-            if let Some(plain) = mark.and_then(|mark| mark.plain_form(&self.text[start..])) {
+            if let Some(Some(mark)) = spelling.marks.get(column)
+                && let Some(plain) = mark.plain_form(&self.text[start..])
+            {
                 self.text.replace_range(start.., &plain);
             }
         }
@@ -69,12 +90,11 @@ impl Row {
     }
 }
 
-/// Passes each row that is not blank to `visit`, until it breaks. Returns the last row visited. `marks` has the
-/// decimal mark of each column of the sheet, by which numbers stored as text are rewritten.
+/// Passes each row that is not blank to `visit`, until it breaks. Returns the last row visited.
 pub fn for_each_row<E: From<Problem>>(
     workbook: &mut Workbook,
     sheet: &str,
-    marks: &[Option<DecimalMark>],
+    spelling: &Spelling,
     mut visit: impl FnMut(&Row) -> Result<ControlFlow<()>, E>,
 ) -> Result<Row, E> {
     let mut cells = workbook.worksheet_cells_reader(sheet).map_err(Problem::from)?;
@@ -97,18 +117,18 @@ pub fn for_each_row<E: From<Problem>>(
         }
         row.number = number;
         let column = cell.get_position().1 as usize;
-        row.push(column, cell.get_value(), marks.get(column).copied().flatten())?;
+        row.push(column, cell.get_value(), spelling)?;
     }
 }
 
-/// Numbers are written so that they read back exactly, and dates in ISO 8601 form.
+/// Numbers are written so that they read back exactly, and dates in ISO 8601 form. An error such as `#N/A` is missing.
 fn write_value(text: &mut String, value: &DataRef) -> std::fmt::Result {
     match value {
-        DataRef::Empty => Ok(()),
+        DataRef::Empty | DataRef::Error(_) => Ok(()),
         DataRef::Int(number) => write!(text, "{number}"),
         DataRef::Float(number) => write!(text, "{number}"),
         DataRef::Bool(flag) => write!(text, "{flag}"),
-        DataRef::Error(error) => write!(text, "{error}"),
+
         DataRef::SharedString(string) => text.write_str(string),
         DataRef::String(string) | DataRef::DateTimeIso(string) | DataRef::DurationIso(string) => text.write_str(string),
         DataRef::DateTime(stamp) => match stamp.as_datetime().filter(|_| stamp.is_datetime()) {

@@ -1,14 +1,13 @@
 //! Counts one batch into one table.
 
-use std::sync::atomic::Ordering::Relaxed;
-
 use arrow_buffer::ScalarBuffer;
 
 use super::Spellings;
 use super::frame::Frame;
-use super::slots::{Key, Slots};
-use super::table::{FIRST_LABEL, MISSING, Table, UNREADABLE, feature_of};
-use super::values::{Labels, Texts, Values, gather};
+use super::key::Key;
+use super::slots::Slots;
+use super::table::{FIRST_LABEL, MISSING, Table, feature_of};
+use super::values::{Values, gather};
 use crate::check::row::{Kind, Row, RowId, Rows};
 use crate::ops::finite;
 use crate::plan::{Kept, Quantity, TablePlan};
@@ -26,40 +25,6 @@ pub struct Batch<'a> {
     /// 1 for each row to count, unless all are.
     pub live: Option<&'a [u8]>,
     pub frequencies: Option<&'a [f64]>,
-}
-
-#[inline]
-fn label_code(texts: &Texts, entry: u32, spellings: &mut Spellings) -> u32 {
-    let known = &texts.ids[entry as usize];
-    if known.load(Relaxed) == 0 {
-        known.store(texts.get(entry).map_or(MISSING, |text| spellings.code(text)), Relaxed);
-    }
-    known.load(Relaxed)
-}
-
-impl Key {
-    /// Its code on each of these rows. Each step is a loop of its own, so that many reads from memory can overlap.
-    fn codes(&self, rows: &[u32], spellings: &mut Spellings) -> Vec<u32> {
-        let positions = self.view.index.as_ref().map_or_else(|| rows.to_vec(), |(_, codes)| gather(codes, rows));
-        let mut codes: Vec<u32> = match &self.view.values {
-            Values::Labels(Labels { codes, texts }) => {
-                if rows.len() * 4 > texts.len() {
-                    (0..texts.len() as u32).for_each(|entry| _ = label_code(texts, entry, spellings));
-                }
-                gather(codes, &positions).into_iter().map(|entry| label_code(texts, entry, spellings)).collect()
-            }
-            Values::Flags(flags) => gather(flags, &positions).into_iter().map(u32::from).collect(),
-            Values::Numbers { .. } => unreachable!("keys are conditions or labels"),
-        };
-        if let Some(unreadable) = &self.unreadable {
-            codes
-                .iter_mut()
-                .zip(rows)
-                .filter(|(_, row)| unreadable[**row as usize] == 1)
-                .for_each(|(code, _)| *code = UNREADABLE);
-        }
-        codes
-    }
 }
 
 impl Batch<'_> {
@@ -198,7 +163,7 @@ impl Batch<'_> {
                 let feature = |entry: u32| match labels.texts.get(entry).filter(is_number).and_then(text::parse_number)
                 {
                     Some(number) => finite(number),
-                    None => feature_of(label_code(&labels.texts, entry, self.spellings)),
+                    None => feature_of(labels.texts.code(entry, self.spellings)),
                 };
                 gather(&(0..labels.texts.len() as u32).map(feature).collect::<Vec<_>>(), &labels.codes)
             }

@@ -5,9 +5,11 @@ pub(super) mod cause;
 pub(super) mod census;
 mod count;
 pub(super) mod frame;
+mod key;
 pub(super) mod profile;
 pub(super) mod series;
 mod slots;
+mod spellings;
 pub(super) mod table;
 mod transfer;
 pub(super) mod values;
@@ -17,8 +19,7 @@ use std::collections::BTreeMap;
 
 use arrow_array::{ArrayRef, RecordBatch};
 use arrow_schema::ArrowError;
-use compact_str::CompactString;
-use indexmap::IndexSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::judge;
@@ -34,27 +35,8 @@ use arrays::Missing;
 use census::Census;
 use count::Batch;
 use frame::Frame;
-use table::{FIRST_LABEL, Table};
-
-/// Every label that a cell holds, as it is spelt. Spellings are merged into labels only at the end.
-#[derive(Default, Serialize, Deserialize)]
-pub struct Spellings(IndexSet<CompactString, foldhash::fast::RandomState>);
-
-impl Spellings {
-    #[inline(never)]
-    fn code(&mut self, text: &str) -> u32 {
-        FIRST_LABEL + self.0.insert_full(text.into()).0 as u32
-    }
-
-    pub fn text(&self, code: u32) -> &str {
-        &self.0[(code - FIRST_LABEL) as usize]
-    }
-
-    /// One more than the highest code.
-    pub fn codes(&self) -> usize {
-        FIRST_LABEL as usize + self.0.len()
-    }
-}
+pub(super) use spellings::Spellings;
+use table::Table;
 
 /// All that is known of the rows seen so far.
 #[derive(Default, Serialize, Deserialize)]
@@ -272,8 +254,7 @@ impl<'p> Accumulator<'p> {
             return;
         }
         let (own, other) = (&mut self.state, other.state);
-        let mut codes: Vec<u32> = (0..FIRST_LABEL).collect();
-        codes.extend(other.spellings.0.iter().map(|spelling| own.spellings.code(spelling)));
+        let codes = own.spellings.merge(&other.spellings);
         for ((plan, table), theirs) in self.scan.tables.iter().zip(&mut own.tables).zip(other.tables) {
             table.merge(plan, theirs, own.rows, &mut |code| codes[code as usize]);
         }

@@ -1,6 +1,6 @@
 //! Sorts the rows of a batch by their keys, so that each combination is looked up once.
 
-use super::frame::View;
+use super::key::Key;
 use super::values::{Values, gather};
 use crate::stats::moments::Sum;
 use crate::vector;
@@ -10,13 +10,6 @@ pub const MOST_ROWS: usize = 1 << 15;
 /// With so few slots, a row often has that of the one before. Adding in several lanes keeps it from waiting for that.
 const FEW: usize = 256;
 const LANES: usize = 4;
-
-/// One key's values in a batch.
-pub struct Key {
-    pub view: View,
-    /// 1 for each row on which it is missing because a cell is unreadable, if there are such cells.
-    pub unreadable: Option<Vec<u8>>,
-}
 
 /// A small number for each row, such that rows with the same number have the same keys.
 pub struct Slots {

@@ -4,11 +4,14 @@ use std::collections::HashSet;
 use std::hash::Hash;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 
 use arrow_array::{Array, StringArray};
 use arrow_buffer::ScalarBuffer;
 use indexmap::IndexSet;
 
+use super::Spellings;
+use super::table::MISSING;
 use crate::check::row::Literal;
 use crate::ops::Comparator;
 use crate::{text, vector};
@@ -28,7 +31,7 @@ pub fn unflag(flag: u8) -> Option<bool> {
 pub struct Texts {
     array: StringArray,
     /// Each one's code in the state, or 0 until it has been looked up.
-    pub ids: Vec<AtomicU32>,
+    ids: Vec<AtomicU32>,
 }
 
 impl Texts {
@@ -47,6 +50,19 @@ impl Texts {
 
     pub fn get(&self, code: u32) -> Option<&str> {
         self.array.is_valid(code as usize).then(|| self.array.value(code as usize))
+    }
+
+    /// An entry's code in the state.
+    #[inline]
+    pub fn code(&self, entry: u32, spellings: &mut Spellings) -> u32 {
+        let (entry, known) = (entry as usize, &self.ids[entry as usize]);
+        if known.load(Relaxed) == 0 {
+            let ends = self.array.value_offsets();
+            let spelling = self.array.is_valid(entry).then(|| ends[entry] as usize..ends[entry + 1] as usize);
+            known
+                .store(spelling.map_or(MISSING, |spelling| spellings.code(self.array.value_data(), spelling)), Relaxed);
+        }
+        known.load(Relaxed)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Option<&str>> {
