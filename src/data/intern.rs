@@ -35,6 +35,12 @@ pub struct Interner {
 }
 
 impl Interner {
+    /// Whether a column has so many labels that finding each of them again is most of a part's work.
+    pub fn has_many_labels(array: &ArrayRef) -> bool {
+        let sample = Interner::default().encoded(&array.slice(0, array.len().min(2 * FEW_ENTRIES)));
+        sample.as_any_dictionary_opt().is_some_and(|coded| coded.values().len() > FEW_ENTRIES)
+    }
+
     /// How many rows to take at once, for the copying of the dictionary to be a small part of the work.
     pub fn worthwhile_rows(&self) -> usize {
         self.values.as_ref().filter(|values| values.values_slice().len() <= MAX_KEPT_BYTES).map_or(0, |v| 32 * v.len())
@@ -85,17 +91,12 @@ impl Interner {
         let short = |tag: Tag| if are_views { tag.unviewed() } else { Some(tag).filter(|tag| *tag != Tag::LONG) };
         loop {
             let (Interner { recent, numbering, .. }, rest) = (&*self, &mut keys[start + row..]);
-            let stop = if numbering.count() > MAX_RECENT {
-                recall(|tag| numbering.find_short(short(tag)?), &mut cells, rest)
-            } else {
-                let recent = &recent[..];
-                recall(
-                    move |tag| Some(&recent[tag.slot(recent.len())]).filter(|own| own.0 == tag).map(|own| own.1),
-                    &mut cells,
-                    rest,
-                )
+            let (recent, are_many) = (&recent[..], numbering.count() > MAX_RECENT);
+            let find = move |tag: Tag| match are_many {
+                true => numbering.find_short(short(tag)?),
+                false => Some(&recent[tag.slot(recent.len())]).filter(|own| own.0 == tag).map(|own| own.1),
             };
-            let Some((recalled, tag, cell)) = stop else { return Ok(()) };
+            let Some((recalled, tag, cell)) = recall(find, &mut cells, rest) else { return Ok(()) };
             row += recalled;
             let known = short(tag).and_then(|tag| numbering.find_short(tag));
             let key = known.map_or_else(|| self.key_of(bytes(cell), &|cell| decode(row, cell)), Ok)?;

@@ -194,7 +194,9 @@ impl Source {
             batches.push(if self.batches.is_some() { batch.clone() } else { parquet::with_plain_numbers(batch) });
             if failed.load(Ordering::Relaxed) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         };
-        let rows = self.fold(request, &|_| {}, Vec::new, keep, |batches| {
+        // All batches of a part are held at once.
+        let sizes = Sizes { most_growth: 1, ..self.sizes };
+        let rows = self.fold_in(sizes, request, &|_| {}, Vec::new, keep, |batches| {
             if result.is_ok() {
                 result = batches.into_iter().try_for_each(&mut sink);
                 failed.store(result.is_err(), Ordering::Relaxed);
@@ -225,6 +227,18 @@ impl Source {
         progress: &(dyn Fn(u64) + Sync),
         start: impl Fn() -> S + Sync,
         update: impl Fn(&mut S, &RecordBatch) -> ControlFlow<()> + Sync,
+        merge: impl FnMut(S) + Send,
+    ) -> Result<Vec<u64>, DataError> {
+        self.fold_in(self.sizes, request, progress, start, update, merge)
+    }
+
+    fn fold_in<S: Send>(
+        &self,
+        sizes: Sizes,
+        request: &[ColumnRequest],
+        progress: &(dyn Fn(u64) + Sync),
+        start: impl Fn() -> S + Sync,
+        update: impl Fn(&mut S, &RecordBatch) -> ControlFlow<()> + Sync,
         mut merge: impl FnMut(S) + Send,
     ) -> Result<Vec<u64>, DataError> {
         let selections = (self.files.iter().zip(&self.opened))
@@ -238,12 +252,12 @@ impl Source {
                 progress(part.iter().map(|batch| batch.num_rows() as u64).sum());
                 (state, flow)
             };
-            return memory::fold(batches, request, self.sizes, read, merge).map(|()| Vec::new());
+            return memory::fold(batches, request, sizes, read, merge).map(|()| Vec::new());
         }
         let mut rows = vec![0; self.files.len()];
         let mut failure = None;
         schedule::run_in_order(
-            parts::split(&selections, self.sizes),
+            parts::split(&selections, sizes),
             |part| {
                 let (mut state, bytes) = (start(), part.bytes);
                 let outcome = part.read(&selections, &mut |batch| update(&mut state, batch));

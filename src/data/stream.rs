@@ -18,16 +18,17 @@ use super::schedule::lock;
 use super::table::{Emit, Halt, Piece, Pieces};
 
 /// The text of a file: decompressed, without a byte order mark, and turned from UTF-16 into UTF-8.
-fn open(mut file: Arc<File>) -> io::Result<impl Read + Send> {
+/// With it comes whether it is compressed.
+fn open(mut file: Arc<File>) -> io::Result<(impl Read + Send, bool)> {
     let mut magic = Vec::new();
     file.by_ref().take(4).read_to_end(&mut magic)?;
     file.rewind()?;
-    let bytes: Box<dyn Read + Send> = match magic[..] {
-        [0x1f, 0x8b, ..] => Box::new(Gzip::new(file)),
-        [0x28, 0xb5, 0x2f, 0xfd] | [0x50..=0x5f, 0x2a, 0x4d, 0x18] => Box::new(zstd::Decoder::new(file)?),
-        _ => Box::new(file),
+    let (bytes, is_compressed): (Box<dyn Read + Send>, _) = match magic[..] {
+        [0x1f, 0x8b, ..] => (Box::new(Gzip::new(file)), true),
+        [0x28, 0xb5, 0x2f, 0xfd] | [0x50..=0x5f, 0x2a, 0x4d, 0x18] => (Box::new(zstd::Decoder::new(file)?), true),
+        _ => (Box::new(file), false),
     };
-    Ok(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes))
+    Ok((DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes), is_compressed))
 }
 
 /// A cell's bytes as text. Deciding for each cell keeps a first accent on the millionth line from mattering.
@@ -37,7 +38,7 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
 
 /// The line, counted from 1, that holds this position of the text.
 pub fn line_at(path: &Path, offset: u64) -> io::Result<u64> {
-    let mut text = BufReader::with_capacity(MIB, open(Arc::new(File::open(path)?))?.take(offset));
+    let mut text = BufReader::with_capacity(MIB, open(Arc::new(File::open(path)?))?.0.take(offset));
     let (mut line, mut previous) = (1, 0);
     while let chunk @ [.., last] = text.fill_buf()? {
         let before = |at: usize| at.checked_sub(1).map_or(previous, |at| chunk[at]);
@@ -128,7 +129,9 @@ pub struct Blocks<F> {
 impl<F: Fn(&[u8]) -> Option<usize>> Blocks<F> {
     pub fn open(path: &Path, offset: u64, block_bytes: usize, last_row_end: F) -> io::Result<Self> {
         let file = Arc::new(File::open(path)?);
-        let mut text = Box::new(open(file.clone())?);
+        let (text, is_compressed) = open(file.clone())?;
+        // All threads wait for the one that decompresses, and it is quicker with blocks that stay in its cache.
+        let (mut text, block_bytes) = (Box::new(text), if is_compressed { block_bytes.min(MIB) } else { block_bytes });
         io::copy(&mut text.by_ref().take(offset), &mut io::sink())?;
         let (carried, spares) = Default::default();
         Ok(Blocks { file, text, last_row_end, block_bytes, carried, offset, file_position: 0, finished: false, spares })
