@@ -8,6 +8,7 @@ process. Polars is timed after its import, with the faster of its two engines.
 """
 
 import argparse
+import hashlib
 import subprocess
 import tempfile
 import time
@@ -17,7 +18,10 @@ from pathlib import Path
 
 import fairpolicy
 import polars as pl
-from workloads import MOST_ROWS, WORKLOADS, Workload, loans, scan, write
+from workloads import MOST_ROWS, WORKLOADS, Query, Workload, loans, scan, write
+
+# What takes this long is timed once.
+LONG_SECONDS = 2
 
 
 def least_seconds(job: Callable[[], object], runs: int) -> float:
@@ -26,14 +30,61 @@ def least_seconds(job: Callable[[], object], runs: int) -> float:
         job()
         return time.perf_counter() - start
 
-    return min(once() for _ in range(runs))
+    first = once()
+    return min([first] + [once() for _ in range(runs - 1) if first < LONG_SECONDS])
 
 
-def polars_seconds(workload: Workload, rows: Callable[[], pl.LazyFrame], runs: int) -> float:
+def polars_seconds(query: Query, rows: Callable[[], pl.LazyFrame], runs: int) -> float:
     return min(
-        least_seconds(lambda: pl.collect_all(workload.query(rows()), engine="streaming"), runs),
-        least_seconds(lambda: pl.collect_all(workload.query(rows()), engine="in-memory"), runs),
+        least_seconds(lambda: pl.collect_all(query(rows()), engine="streaming"), runs),
+        least_seconds(lambda: pl.collect_all(query(rows()), engine="in-memory"), runs),
     )
+
+
+def command(program: Path, workload: Workload, data: Path, scratch: Path) -> list[str | Path]:
+    given: list[str | Path] = ["-e", workload.policy, data, "--format", "json"]
+    match workload.job:
+        case "compare":
+            return [program, "compare", data, *given]
+        case "flip":
+            return [program, "check", *given, "--model", "cat"]
+        case "reweigh" | "resample":
+            return [program, "repair", *given, "--method", workload.job, "--out", scratch / "out.parquet"]
+        case "verify":
+            subprocess.check_output([program, "check", *given, "--output", f"json={scratch / 'report.json'}"])
+            return [program, "verify", scratch / "report.json"]
+        case "init":
+            return [program, "init", data]
+        case "explain":
+            return [program, "explain", *given[:3]]
+    return [program, workload.job, *given]
+
+
+def with_files(workload: Workload, data: Path, scratch: Path) -> Query:
+    """The query, with the files that the command also has to write or hash."""
+
+    def query(rows: pl.LazyFrame) -> list[pl.LazyFrame]:
+        found = workload.query(rows)
+        match workload.job:
+            case "flip":
+                return [found[0].sink_csv(scratch / "sent.csv", lazy=True)]
+            case "reweigh" | "resample":
+                return [found[0].sink_parquet(scratch / "theirs.parquet", compression="snappy", lazy=True)]
+            case "verify":
+                hashlib.sha256((data / "0.parquet").read_bytes())
+        return found
+
+    return query
+
+
+IN_PYTHON: dict[str, Callable[[str, pl.DataFrame], object]] = {
+    "check": fairpolicy.check,
+    "flip": lambda policy, table: fairpolicy.check(policy, table, model=lambda rows: rows["prediction"]),
+    "compare": lambda policy, table: fairpolicy.compare(policy, table, table),
+    "scan": fairpolicy.scan,
+    "reweigh": lambda policy, table: fairpolicy.repair(policy, table, method="reweigh"),
+    "resample": fairpolicy.repair,
+}
 
 
 def measure(
@@ -42,14 +93,25 @@ def measure(
     """Each interface, with its time and that of Polars."""
     if not folder.exists():
         write(table, workload.shape, folder)
-    command = [str(programs / "fairpolicy"), "check", "-e", workload.policy, str(folder), "--format", "json"]
-    ours = least_seconds(lambda: subprocess.run(command, stdout=subprocess.DEVNULL, check=True), runs)
-    yield "Command", ours, polars_seconds(workload, lambda: scan(workload.shape, folder), runs)
-    if workload.shape == "parquet":
-        theirs = polars_seconds(workload, table.lazy, runs)
-        library = [str(programs / "examples/library"), workload.policy, str(folder / "0.parquet"), str(runs)]
+    with tempfile.TemporaryDirectory() as scratch:
+        words = command(programs / "fairpolicy", workload, folder, Path(scratch))
+        ours = least_seconds(lambda: subprocess.run(words, stdout=subprocess.DEVNULL, check=True, cwd=scratch), runs)
+        yield (
+            "Command",
+            ours,
+            polars_seconds(with_files(workload, folder, Path(scratch)), lambda: scan(workload.shape, folder), runs),
+        )
+    if workload.shape == "parquet" and workload.job in IN_PYTHON:
+        theirs = polars_seconds(workload.query, table.lazy, runs)
+        library = [
+            str(programs / "examples/library"),
+            workload.job,
+            workload.policy,
+            str(folder / "0.parquet"),
+            str(runs),
+        ]
         yield "Rust", float(subprocess.check_output(library)), theirs
-        yield "Python", least_seconds(lambda: fairpolicy.check(workload.policy, table), runs), theirs
+        yield "Python", least_seconds(lambda: IN_PYTHON[workload.job](workload.policy, table), runs), theirs
 
 
 def main() -> None:
@@ -65,9 +127,9 @@ def main() -> None:
     for rows in args.rows:
         table = loans(rows, args.seed)
         for name in args.workloads:
-            workload, folder = WORKLOADS[name], args.dir / f"{WORKLOADS[name].shape} {rows} {args.seed}"
+            workload, folder = WORKLOADS[name], args.dir.resolve() / f"{WORKLOADS[name].shape} {rows} {args.seed}"
             if rows <= MOST_ROWS.get(workload.shape, rows):
-                for interface, ours, theirs in measure(args.programs, workload, table, folder, args.runs):
+                for interface, ours, theirs in measure(args.programs.resolve(), workload, table, folder, args.runs):
                     cells[interface][name].append(f"{ours * 1000:,.1f} ({theirs / ours:.1f}x)")
     for interface, lines in cells.items():
         print(f"\n| {interface} | {' | '.join(f'{rows:,} rows' for rows in args.rows)} |")

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 Query = Callable[[pl.LazyFrame], list[pl.LazyFrame]]
-Y, P, SCORE = pl.col("truth") == 1, pl.col("prediction") == 1, pl.col("score")
+Y, P, SCORE, AMOUNT = pl.col("truth") == 1, pl.col("prediction") == 1, pl.col("score"), pl.col("amount")
 TPR = (Y & P).sum() / Y.sum()
 
 
@@ -91,15 +91,55 @@ def calibration(rows: pl.LazyFrame) -> list[pl.LazyFrame]:
     return grouped(["sex"], pl.col("gap").sum() / pl.col("rows").sum())(bins)
 
 
+def nearest(rows: pl.LazyFrame) -> pl.LazyFrame:
+    """Each row with the prediction and sex of its nearest neighbour, which for one feature is next to it in order."""
+    is_before = (AMOUNT.diff() <= -AMOUNT.diff(-1)).fill_null(AMOUNT.diff().is_not_null())
+    own = pl.col("prediction", "sex")
+    return rows.sort("amount").with_columns(
+        pl.when(is_before).then(own.shift(1)).otherwise(own.shift(-1)).name.prefix("near ")
+    )
+
+
+def consistency(rows: pl.LazyFrame) -> list[pl.LazyFrame]:
+    has_rival = ~P & (pl.col("near prediction") == 1) & (pl.col("near sex") != pl.col("sex"))
+    agrees = pl.col("near prediction") == pl.col("prediction")
+    return grouped(["sex"], agrees.mean(), 1 - has_rival.sum() / (~P).sum())(nearest(rows))
+
+
+def lipschitz(rows: pl.LazyFrame) -> list[pl.LazyFrame]:
+    """With one feature, the condition holds for a row if it is in order in both of these."""
+    sums = [AMOUNT / AMOUNT.std(ddof=0) + sign * 2 * SCORE for sign in (1, -1)]
+    holds = pl.all_horizontal((x >= x.cum_max()) & (x <= x.cum_min(reverse=True)) for x in sums)
+    return [rows.sort("amount").select(holds.mean())]
+
+
+def segments(rows: pl.LazyFrame) -> list[pl.LazyFrame]:
+    """The gap within each tenth or label of each feature. `scan` also combines features, tests them and clusters."""
+    bins = [pl.col(name).qcut(10, allow_duplicates=True) for name in ("age", "amount", "weight")] + [pl.col("state")]
+    return [rows.group_by("sex", feature).agg(tpr=TPR, rows=pl.len()) for feature in bins]
+
+
+def reweighed(rows: pl.LazyFrame) -> list[pl.LazyFrame]:
+    expected = pl.len().over("sex").cast(pl.Float64) * pl.len().over("truth") / pl.len()
+    return [rows.with_columns(fair_weight=expected / pl.len().over("sex", "truth"))]
+
+
+def flipped(rows: pl.LazyFrame) -> list[pl.LazyFrame]:
+    """Makes the rows that a model is sent, and compares its answers."""
+    return [rows.with_columns(pl.col("sex").replace({"sex 0": "sex 1", "sex 1": "sex 0"}), changed=P != P)]
+
+
 @dataclass(frozen=True)
 class Workload:
     policy: str
     query: Query
     shape: str = "parquet"
+    job: str = "check"
 
 
 RULES = [(["sex", "origin", "state"][place % 3], 18 + place % 40, 60 + place % 7) for place in range(200)]
-ERROR = pl.col("amount") - pl.col("estimate_of_amount")
+EXPLORED = "protected sex; features age, amount, weight, state; report equal_opportunity(by sex)"
+ERROR = AMOUNT - pl.col("estimate_of_amount")
 RATES = "report tpr(by sex, origin), selection_rate(by sex, origin)", grouped(["sex", "origin"], TPR, P.mean())
 WORKLOADS = {
     "rates": Workload(*RATES),
@@ -112,6 +152,11 @@ WORKLOADS = {
         grouped(["origin"], ERROR.abs().mean(), (ERROR**2).mean().sqrt()),
     ),
     "ranks": Workload("report roc_auc(by sex)", auc),
+    "neighbours": Workload(
+        "features amount; report consistency(k=1, by sex), counterfactual_consistency(k=1, by sex)", consistency
+    ),
+    "Lipschitz": Workload("features amount; report lipschitz_consistency", lipschitz),
+    "flips": Workload("report flip_rate(flip=sex)", flipped, job="flip"),
     "weights": Workload(
         "weight weight; report tpr(by sex, origin)",
         grouped(["sex", "origin"], (pl.col("weight") * (Y & P)).sum() / (pl.col("weight") * Y).sum()),
@@ -125,6 +170,13 @@ WORKLOADS = {
         "".join(f"report equal_opportunity(by {by}) where age between {low} and {high};" for by, low, high in RULES),
         lambda rows: [grouped([by], TPR)(rows.filter(pl.col("age").is_between(a, b)))[0] for by, a, b in RULES],
     ),
+    "compare": Workload(RATES[0], lambda rows: RATES[1](rows) + RATES[1](rows.clone()), job="compare"),
+    "scan": Workload(EXPLORED, segments, job="scan"),
+    "repair, reweigh": Workload(EXPLORED, reweighed, job="reweigh"),
+    "repair, resample": Workload(EXPLORED, reweighed, job="resample"),
+    "verify": Workload(*RATES, job="verify"),
+    "init": Workload("", lambda rows: [rows.select(pl.all().approx_n_unique())], job="init"),
+    "explain": Workload(RATES[0], lambda rows: [rows.head(0)], job="explain"),
     "plain Parquet": Workload(*RATES, "plain"),
     "1,000 columns": Workload(*RATES, "1,000 columns"),
     "5,000 files": Workload(*RATES, "5,000 files"),

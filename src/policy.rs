@@ -1,18 +1,17 @@
-//! The way through the stages, for callers: from a policy to a plan, and from rows to an outcome.
+//! The way through the stages, for callers: from a policy to a plan, and from a table to an outcome.
 
-use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use crate::check::bounds::Real;
-use crate::check::node::Dataset;
+
 use crate::check::program::{Defaults, Program};
 use crate::check::row::Row;
 use crate::compare::Comparison;
-use crate::data::{DataError, Source};
+use crate::data::Source;
 use crate::diagnostic::{Diagnostic, Error};
-use crate::engine::{self, Accumulator, Settings};
+use crate::engine::Settings;
 use crate::model::{self, Model};
-use crate::outcome::{FileSummary, Outcome};
+use crate::outcome::Outcome;
 use crate::plan::Plan;
 use crate::syntax::ast::StatementKind;
 
@@ -107,7 +106,7 @@ impl Policy {
         plan.expect(baseline.is_some(), model.is_some())?;
         let (mut current, mut earlier) = (plan.accumulator(), plan.baseline_accumulator());
         match model {
-            Some(model) => model::read_with_flips(&mut current, data, model)?,
+            Some(model) => model::read_with_flips(&mut current, data, model, settings)?,
             None => current.read(data, settings)?,
         }
         earlier.iter_mut().zip(baseline).try_for_each(|(earlier, source)| earlier.read(source, settings))?;
@@ -137,80 +136,6 @@ impl Policy {
             statement.span.text().split(['"', '\'', '“', '”']).map(|text| self.program.relative_to(*file, text))
         });
         self.paths().into_iter().chain(self.data()).chain(quoted.filter(|path| path.is_file())).collect()
-    }
-}
-
-impl Plan {
-    /// Refuses a baseline or a model that a rule needs and will not get, or that no rule reads.
-    pub fn expect(&self, has_baseline: bool, has_model: bool) -> Result<(), Error> {
-        let unread = |option: &str, example: &str| {
-            Diagnostic::error("usage", format!("`{option}` was given, but no rule reads it"))
-                .help(format!("use it in a rule, as in `{example}`"))
-        };
-        let options = [
-            (self.needs_baseline(), has_baseline, unread("--baseline", "accuracy >= baseline(accuracy)")),
-            (self.needs_model(), has_model, unread("--model", "flip_rate(flip=sex) < 1%")),
-        ];
-        let mismatch = options.into_iter().find(|(needed, is_given, _)| needed.is_some() != *is_given);
-        mismatch.map_or(Ok(()), |(needed, _, unread)| Err(needed.unwrap_or(unread).into()))
-    }
-
-    /// An accumulator for the rows to be judged.
-    pub fn accumulator(&self) -> Accumulator<'_> {
-        Accumulator::new(self, Dataset::Current, self.scans[0].as_ref().expect("every plan scans the current data"))
-    }
-
-    /// An accumulator for the rows that `baseline(...)` reads, if the policy uses it.
-    pub fn baseline_accumulator(&self) -> Option<Accumulator<'_>> {
-        self.scans[1].as_ref().map(|scan| Accumulator::new(self, Dataset::Baseline, scan))
-    }
-}
-
-impl<'p> Accumulator<'p> {
-    /// Counts all rows of a table, on the current rayon pool.
-    pub fn read(&mut self, source: &Source, settings: &Settings) -> Result<(), Error> {
-        let (plan, dataset, scan) = (self.plan, self.dataset, self.scan);
-        let fresh = || Accumulator::new(plan, dataset, scan);
-        let update = |part: &mut Accumulator, batch: &_| {
-            part.update(batch);
-            if part.is_halted() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-        };
-        let size = source.size().max(1) as f64;
-        let progress = |done: u64| settings.advance("reading", done as f64 / size);
-        let rows =
-            source.fold(&plan.request(scan), &progress, fresh, update, |part| self.merge(part)).map_err(|error| {
-                let span = error.column.map(|place| &plan.graph.columns[scan.columns[place].column].span);
-                Diagnostic::from(error).at(span)
-            })?;
-        self.name_files(source, rows);
-        Ok(())
-    }
-
-    pub(crate) fn name_files(&mut self, source: &Source, rows: Vec<u64>) {
-        self.files
-            .extend(source.files().iter().zip(rows).map(|(file, rows)| FileSummary { name: file.name.clone(), rows }));
-    }
-
-    /// Judges the rows that it has had.
-    pub fn finish(&self, settings: &Settings) -> Result<Outcome, Error> {
-        engine::judge(self, None, settings)
-    }
-
-    /// Judges the rows that it has had, with those of [`Plan::baseline_accumulator`] as the baseline.
-    pub fn finish_against(&self, baseline: Option<&Accumulator<'p>>, settings: &Settings) -> Result<Outcome, Error> {
-        engine::judge(self, baseline, settings)
-    }
-}
-
-impl From<DataError> for Diagnostic {
-    fn from(error: DataError) -> Self {
-        Diagnostic::error(error.code, error.message).maybe_help(error.help)
-    }
-}
-
-impl From<DataError> for Error {
-    fn from(error: DataError) -> Self {
-        Diagnostic::from(error).into()
     }
 }
 

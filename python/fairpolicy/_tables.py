@@ -49,7 +49,7 @@ def _narrowed(table: Any, choose: Choose) -> tuple[Any, list[str] | None]:
 
             columns = _pandas_columns(table)
             headers = [name for name, _ in columns]
-            wanted = choose(headers)
+            wanted = set(choose(headers))
             chosen = {name: _arrow_column(column) for name, column in columns if name in wanted}
             return pa.table(chosen or {"": pa.nulls(len(table))}), headers
         case "polars":
@@ -57,7 +57,8 @@ def _narrowed(table: Any, choose: Choose) -> tuple[Any, list[str] | None]:
 
             headers = table.collect_schema().names()
             # A name such as `^a$` or `*` would be read as a pattern.
-            chosen_places = [pl.nth(headers.index(name)) for name in choose(headers) or headers[:1]]
+            places = {name: place for place, name in enumerate(headers)}
+            chosen_places = [pl.nth(places[name]) for name in choose(headers) or headers[:1]]
             return table.lazy().select(chosen_places).collect(), headers
         case "duckdb":
             headers = list(table.columns)

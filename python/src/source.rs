@@ -49,6 +49,7 @@ impl Stream {
             .ok()
             .and_then(|mut reader| reader.take())
             .ok_or(PyValueError::new_err("the stream has been read"))?;
+        let wanted = std::collections::HashSet::<String>::from_iter(wanted);
         let places: Vec<usize> =
             (0..self.headers.len()).filter(|&place| wanted.contains(&self.headers[place])).collect();
         work::run(py, move |interrupt| {
@@ -96,12 +97,8 @@ impl Source {
         sheet: Option<String>,
         columns: Option<Vec<String>>,
     ) -> PyResult<Self> {
-        let delimiter = delimiter.map(|delimiter| {
-            u8::try_from(delimiter)
-                .ok()
-                .filter(u8::is_ascii)
-                .ok_or(PyValueError::new_err("the delimiter must be ASCII"))
-        });
+        let delimiter = delimiter
+            .map(|delimiter| u8::try_from(delimiter).map_err(|_| PyValueError::new_err("the delimiter must be ASCII")));
         let (inputs, options) = (
             paths.into_iter().map(Input::Path).collect::<Vec<_>>(),
             ReadOptions { delimiter: delimiter.transpose()?, sheet, columns },

@@ -142,3 +142,21 @@ def test_a_model_gets_the_whole_numbers_of_a_file_as_numbers():
         return table["predicted"].to_pandas()
 
     assert fairpolicy.check(ROLES + "report flip_rate(flip=sex)", ADULT, model=model).results[0]["value"] == 0
+
+
+def test_ctrl_c_stops_the_calls_of_a_model():
+    calls = []
+
+    def model(table):
+        calls.append(len(table))
+        if len(calls) == 1:
+            os.kill(os.getpid(), signal.SIGINT)
+            time.sleep(0.5)
+        return table["prediction"]
+
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    batch = pa.record_batch({"sex": ["F", "M"], "prediction": [0, 1]})
+    with pytest.raises(KeyboardInterrupt):
+        fairpolicy.check("report flip_rate(flip=sex)", pa.Table.from_batches([batch] * 50), model=model)
+    time.sleep(1.5)
+    assert len(calls) <= 2

@@ -138,7 +138,7 @@ impl From<NodeId> for Value {
     }
 }
 
-type Memo<K, V> = HashMap<K, V, foldhash::fast::RandomState>;
+type Memo<K, V> = foldhash::HashMap<K, V>;
 
 pub struct Checker<'p> {
     pub program: &'p Program,
@@ -212,7 +212,10 @@ impl<'p> Checker<'p> {
         }
         if self.steps > MOST_STEPS || self.rows.len() + self.nodes.len() > limits::NODES {
             self.steps = MOST_STEPS + 1;
-            let message = "the policy is too large: its definitions expand to more than 100,000 plan nodes";
+            let message = format!(
+                "the policy is too large: its definitions expand to more than {} plan nodes",
+                crate::text::thousands(limits::NODES as u64)
+            );
             return self.fail_at_site(Diagnostic::error("limit", message));
         }
         Ok(())

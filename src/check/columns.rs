@@ -28,6 +28,8 @@ pub struct Columns<'p> {
     index: HeaderIndex<'p>,
     found: IndexMap<Identity, Column>,
     by_name: std::collections::HashMap<String, usize>,
+    /// The headers that have a conventional name of each role.
+    by_role: std::collections::HashMap<Role, Vec<usize>>,
 }
 
 impl<'p> Columns<'p> {
@@ -37,6 +39,7 @@ impl<'p> Columns<'p> {
             index: HeaderIndex::new(headers.unwrap_or_default()),
             found: IndexMap::new(),
             by_name: Default::default(),
+            by_role: Default::default(),
         }
     }
 
@@ -68,7 +71,8 @@ impl<'p> Columns<'p> {
     pub fn conventional(&mut self, role: Role, span: &Span) -> usize {
         let name = role.name();
         let Some(headers) = self.headers else { return self.add(Identity::Role(role), name, span, None) };
-        let candidates: Vec<usize> = (0..headers.len()).filter(|&i| has_conventional_name(&headers[i], role)).collect();
+        let named = || (0..headers.len()).filter(|&i| has_conventional_name(&headers[i], role)).collect();
+        let candidates = self.by_role.entry(role).or_insert_with(named).clone();
         let declare = format!("write `{name} COLUMN;` in the policy, or pass `--{name} COLUMN`");
         let fault = match candidates[..] {
             [only] => return self.add(Identity::Header(only), &headers[only], span, None),

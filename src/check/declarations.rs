@@ -147,6 +147,11 @@ impl<'p> Declarations<'p> {
                 _ => {}
             }
         }
+        for statement in program.added_rules.iter() {
+            if let StatementKind::Rule(it) = &statement.kind {
+                all.rules.push((Written { file: None, it }, &statement.span));
+            }
+        }
         for (file, statement) in &program.statements {
             if let StatementKind::Waiver(waiver) = &statement.kind {
                 all.waive(waiver, program, *file, &mut once);

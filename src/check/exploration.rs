@@ -24,11 +24,8 @@ pub struct Exploration {
 /// The graph holds only the rules that are counts of these columns, and one that checks the truth if there is one.
 pub fn explore(program: &Program, headers: &[String]) -> Result<(Graph, Exploration), Error> {
     let mut program = program.clone();
-    if !program.files.is_empty() {
-        let added =
-            crate::syntax::parse(&PolicyFile::new("scan", None, "report total; report positives"), &mut Vec::new());
-        program.statements.extend(added.into_iter().map(|statement| (0, statement.into())));
-    }
+    program.added_rules =
+        crate::syntax::parse(&PolicyFile::new("scan", None, "report total; report positives"), &mut Vec::new()).into();
     let mut exploration = None;
     let graph = super::check_with(&program, Some(headers), |checker, rules| exploration = checker.explore(rules).ok())?;
     Ok((graph, exploration.ok_or(Diagnostic::error("internal", "the policy could not be checked"))?))
@@ -51,11 +48,9 @@ impl Checker<'_> {
 
     fn explore(&mut self, rules: &mut Vec<Rule>) -> Checked<Exploration> {
         let (plain, span) = (Clauses::default(), self.site.clone());
-        let mut protected = indexmap::IndexMap::new();
-        for name in self.declared.protected.clone() {
-            let members = self.grouping_members(name.it, &Scope::of(name.file), &plain)?;
-            protected.extend(members.into_iter().map(|column| (column, self.names[&column].to_string())));
-        }
+        let declared = self.protected_groups()?.into_iter();
+        let mut protected: indexmap::IndexMap<_, _> =
+            declared.map(|column| (column, self.names[&column].to_string())).collect();
         if protected.is_empty() {
             let columns =
                 rules.iter().flat_map(|rule| rule.names.iter().filter(|(column, _)| !rule.per.contains(column)));

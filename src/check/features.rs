@@ -15,19 +15,24 @@ impl Checker<'_> {
         let leaves = || self.nodes.leaves(used.iter().copied());
         let needing = leaves().find(|(_, leaf)| leaf.space().is_some_and(|space| space.features.is_none()));
         let Some((needing, _)) = needing else { return Ok(Vec::new()) };
-        let (span, plain) = (self.nodes.origin(needing).clone(), Clauses::default());
+        let span = self.nodes.origin(needing).clone();
 
         let mut excluded: Vec<RowId> = leaves().flat_map(|(_, leaf)| leaf.by.iter().copied()).collect();
         if !self.declared.protected.is_empty() {
-            let protected = self.declared.protected.clone().into_iter();
-            excluded =
-                all(protected.map(|name| self.grouping_members(name.it, &Scope::of(name.file), &plain)))?.concat();
+            excluded = self.protected_groups()?;
             // A misspelt protected column would stay among the features.
             let faults: Vec<_> =
                 self.rows.columns(excluded.clone()).filter_map(|c| self.columns.get(c).fault.clone()).collect();
             self.diagnostics.extend(faults);
         }
         self.features_besides(excluded, &span)
+    }
+
+    /// What `protected` names.
+    pub fn protected_groups(&mut self) -> Checked<Vec<RowId>> {
+        let protected = self.declared.protected.clone().into_iter();
+        Ok(all(protected.map(|name| self.grouping_members(name.it, &Scope::of(name.file), &Clauses::default())))?
+            .concat())
     }
 
     /// All columns but those that the roles and these expressions read.

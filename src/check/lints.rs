@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::checker::{Binding, Checked, Checker, Clauses, Reported, Scope, Value, all};
 use super::columns::has_conventional_name;
 use super::declarations::Written;
-use super::node::{Aggregate, Leaf, Measure, Node, Question, Relative};
+use super::node::{Aggregate, Leaf, Measure, Node, Question, Relative, Test};
 use super::row::{Flip, Literal, Reads, Row, RowId};
 use super::{Comparison, Item, Rule};
 use crate::diagnostic::Diagnostic;
@@ -22,6 +22,15 @@ impl<'p> Checker<'p> {
             item.values[0].1.comparisons.iter().for_each(|comparison| self.warn_if_backwards(comparison));
         }
         let mut errors: Vec<Diagnostic> = Vec::new();
+        let lists_features =
+            item.leaves(&self.nodes).any(|(_, leaf)| leaf.space().is_some_and(|space| space.features.is_some()));
+        let (score, protected) =
+            if is_gate && lists_features { self.score_and_protected_columns()? } else { Default::default() };
+        if is_gate && self.caps_a_z_score(item) {
+            let error =
+                Diagnostic::error("foregone", "this is always true: against the best-off group, no z-score is above 0");
+            errors.push(error.help("limit its size, as in `abs(z_score(by race)) < 2`"));
+        }
         let leaves: Vec<&Leaf> = item.leaves(&self.nodes).map(|(_, leaf)| leaf).collect();
         if leaves.is_empty() && is_gate {
             errors
@@ -65,7 +74,7 @@ impl<'p> Checker<'p> {
                     error.help(format!("judge each group with `by {column}`, or one with `where {column} == LABEL`")),
                 );
             }
-            if is_gate && let Some(column) = self.outcome_among_features(leaf) {
+            if is_gate && let Some(column) = self.outcome_among_features(leaf, score) {
                 let name = &self.columns.get(column).name;
                 let error = Diagnostic::error(
                     "foregone",
@@ -73,6 +82,12 @@ impl<'p> Checker<'p> {
                 );
                 errors
                     .push(error.help("rows would be alike because they were treated alike; take it out of `features`"));
+            }
+            if let Some(column) = self.feature_columns(leaf).find(|column| protected.contains(column)) {
+                let name = &self.columns.get(column).name;
+                let error = Diagnostic::error("foregone", format!("`{name}` is both protected and a feature"));
+                errors
+                    .push(error.help("rows would be compared only within their own group; take it out of `features`"));
             }
             if is_gate && self.votes_on_nothing(leaf) {
                 let error = Diagnostic::error("foregone", "the features only say which rows are compared with which");
@@ -122,10 +137,33 @@ impl<'p> Checker<'p> {
         (!self.rows.reach([value]).iter().any(computes)).then_some(column)
     }
 
-    /// The column that holds a leaf's outcome, if it is a feature too. An outcome may well be computed from a feature.
-    fn outcome_among_features(&self, leaf: &Leaf) -> Option<usize> {
-        let (features, column) = (leaf.space()?.features.clone()?, self.stored_in(leaf.arguments()[0])?);
-        self.rows.columns(features).find(|&feature| feature == column)
+    /// The columns that hold the score and the protected groups as they are.
+    fn score_and_protected_columns(&mut self) -> Checked<(Option<usize>, Vec<usize>)> {
+        let score = self.role(Role::Score, &self.site.clone(), &Clauses::default())?;
+        let protected = self.protected_groups()?.into_iter().filter_map(|group| self.stored_in(group)).collect();
+        Ok((score.and_then(|score| self.stored_in(score)), protected))
+    }
+
+    fn feature_columns(&self, leaf: &Leaf) -> impl Iterator<Item = usize> {
+        self.rows.columns(leaf.space().and_then(|space| space.features.clone()).unwrap_or_default())
+    }
+
+    /// The column that holds a leaf's outcome, or the score that it comes from, if that is a feature too. An outcome
+    /// may well be computed from any other feature.
+    fn outcome_among_features(&self, leaf: &Leaf, score: Option<usize>) -> Option<usize> {
+        let outcome = leaf.space().map(|_| leaf.arguments()[0])?;
+        let column =
+            self.stored_in(outcome).or(score.filter(|&score| self.rows.columns([outcome]).any(|own| own == score)))?;
+        self.feature_columns(leaf).find(|&feature| feature == column)
+    }
+
+    /// Whether the whole condition is an upper limit on a z-score that has no `against`.
+    fn caps_a_z_score(&self, item: &Item) -> bool {
+        let [only] = &item.values[0].1.comparisons[..] else { return false };
+        let [(measured, _), (limit, _)] = only.sides;
+        matches!(self.nodes[self.nodes.bare(measured)], Node::Test { test: Test::Z, against: None, .. })
+            && matches!(only.required(), Comparator::Less | Comparator::AtMost)
+            && self.nodes.constant(limit).is_some_and(|limit| only.required().holds(0.0, limit))
     }
 
     fn votes_on_nothing(&self, leaf: &Leaf) -> bool {

@@ -270,12 +270,19 @@ impl Nodes {
             Node::If(_, a, b) => self.bounds(a).either(self.bounds(b)),
             Node::Aggregate(Aggregate::Range, x) => self.bounds(x).gap(),
             Node::Aggregate(Aggregate::Sum, x) => self.bounds(x).summed(),
+            Node::Aggregate(Aggregate::Max, x) if self.is_over_its_highest(x) => Bounds::around(&[1.0]),
             Node::Aggregate(Aggregate::Count, _) => Bounds::NOT_NEGATIVE,
             Node::Test { test: Test::Z, .. } => Bounds::ANY,
             Node::Aggregate(Aggregate::Ratio, _) | Node::Test { .. } => Bounds::UNIT,
             Node::Compare { .. } | Node::Not(_) | Node::Logic(..) => Bounds::UNIT,
             _ => self.bounds(node.operands()[0]),
         }
+    }
+
+    /// Whether a node is each group's value divided by the highest of them, as an impact ratio is.
+    fn is_over_its_highest(&self, id: NodeId) -> bool {
+        let Node::Binary(Binary::Divide, own, divisor) = self[self.bare(id)] else { return false };
+        matches!(self[self.bare(divisor)], Node::Aggregate(Aggregate::Max, all) if all == own && self.bounds(own).low >= 0.0)
     }
 
     pub fn by(&self, id: NodeId) -> &Grouping {

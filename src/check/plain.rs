@@ -120,14 +120,14 @@ impl<'p> Checker<'p> {
     }
 
     /// The user's own definitions, as they are written.
-    pub fn definitions(&self) -> Vec<crate::outcome::Definition> {
+    pub fn definitions(&self) -> Vec<super::Definition> {
         let definitions = self
             .program
             .statements
             .iter()
             .filter(|(_, statement)| matches!(statement.kind, StatementKind::Definition(_)));
         definitions
-            .map(|(_, statement)| crate::outcome::Definition {
+            .map(|(_, statement)| super::Definition {
                 text: one_line(statement.span.text()),
                 meaning: statement.meaning(),
             })

@@ -1,4 +1,4 @@
-//! A policy's files, with their imports followed and their declarations gathered.
+//! A policy's files, with their imports followed.
 
 use std::collections::BTreeSet;
 use std::io::Read;
@@ -55,6 +55,8 @@ pub struct Program {
     pub files: Vec<File>,
     /// With the file of each, in source order, an import's at its place.
     pub statements: Vec<(usize, Arc<Statement>)>,
+    /// Rules that the product adds after them. They see the prelude alone, whatever the user has defined.
+    pub added_rules: Arc<[Statement]>,
     /// What was found while reading.
     pub diagnostics: Vec<Diagnostic>,
     /// Whether some statement or import could not be read, so that what seems absent may not be.
@@ -85,7 +87,8 @@ fn read_text(path: &Path) -> Result<String, Diagnostic> {
 }
 
 fn too_long(name: &str) -> Diagnostic {
-    Diagnostic::error("limit", format!("the policy `{name}` is larger than 1 MiB")).help("split it with `import`")
+    Diagnostic::error("limit", format!("the policy `{name}` is larger than {} MiB", limits::POLICY_BYTES >> 20))
+        .help("split it with `import`")
 }
 
 impl Program {

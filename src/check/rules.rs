@@ -14,7 +14,9 @@ use crate::syntax::{self, one_line};
 impl<'p> Checker<'p> {
     pub fn rule(&mut self, written: Written<'p, ast::Rule>, span: &Span) -> Checked<Rule> {
         // An error is reported again for each rule that runs into it.
-        self.inlined.retain(|_, value| value.is_ok());
+        if !self.diagnostics.is_empty() {
+            self.inlined.retain(|_, value| value.is_ok());
+        }
         self.site = span.clone();
         let (rule, scope) = (written.it, Scope { in_rule: true, ..Scope::of(written.file) });
         let clauses = Clauses { file_havings: written.file, ..Clauses::default() };

@@ -70,8 +70,8 @@ pub struct Reading {
 fn delimiter(text: &str) -> Result<u8, &'static str> {
     match text.as_bytes() {
         b"tab" | b"\\t" => Ok(b'\t'),
-        [byte] if !b"\"\r\n".contains(byte) => Ok(*byte),
-        _ => Err("give one ASCII character other than a quote, or `tab`"),
+        [byte] => Ok(*byte),
+        _ => Err("give one ASCII character, or `tab`"),
     }
 }
 

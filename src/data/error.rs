@@ -5,6 +5,7 @@ use std::io;
 
 use super::limits::{MAX_COLUMNS, MAX_ROW_BYTES, in_mib};
 use super::{DataFile, stream};
+use crate::diagnostic::{Diagnostic, Error};
 
 /// Why data could not be read.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -27,6 +28,24 @@ impl DataError {
 
     pub(super) fn help(self, help: impl Into<String>) -> Self {
         DataError { help: Some(help.into()), ..self }
+    }
+}
+
+impl From<DataError> for Diagnostic {
+    fn from(error: DataError) -> Self {
+        Diagnostic::error(error.code, error.message).maybe_help(error.help)
+    }
+}
+
+impl From<DataError> for Error {
+    fn from(error: DataError) -> Self {
+        Diagnostic::from(error).into()
+    }
+}
+
+impl From<arrow_schema::ArrowError> for Error {
+    fn from(error: arrow_schema::ArrowError) -> Self {
+        Diagnostic::error("bad-column", error.to_string()).into()
     }
 }
 

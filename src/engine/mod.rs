@@ -1,9 +1,10 @@
 //! Runs a plan: `scan` counts batches into a mergeable state, and `judge` turns a state into an outcome.
 
 mod judge;
+mod run;
 mod scan;
 
-pub use judge::{Settings, judge};
+pub use judge::Settings;
 pub use scan::profile::{Profile, profile};
 pub use scan::series::Series;
 pub use scan::values::Values;

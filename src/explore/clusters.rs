@@ -1,8 +1,8 @@
 //! Segments of similar rows, by k-means under the distance that individual fairness uses.
 
 use rand::distr::weighted::WeightedIndex;
+use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
-use rand_xoshiro::Xoshiro256PlusPlus;
 use rayon::prelude::*;
 
 use super::{Feature, Study};

@@ -78,8 +78,16 @@ pub fn plan(graph: &mut Graph, truth: Option<(RowId, &[(RowId, String)])>) -> Ve
     }
     graph.rules = rules;
     // A rule may already measure the truth, in other terms.
-    let mut seen = std::collections::HashSet::new();
-    gaps.into_values().filter(|gap| !gap.name.starts_with("base_rate(") || seen.insert(gap.name.clone())).collect()
+    let mut times = std::collections::HashMap::new();
+    let named = gaps.into_values().filter_map(|gap| {
+        match *times.entry(gap.name.clone()).and_modify(|n| *n += 1).or_insert(1) {
+            1 => Some(gap),
+            _ if gap.name.starts_with("base_rate(") => None,
+            // Calls that differ only in a role, such as `prediction=`, need names of their own.
+            place => Some(PlannedGap { name: format!("{} ({place})", gap.name), ..gap }),
+        }
+    });
+    named.collect()
 }
 
 /// The `where` clauses under which a rule measures a node.

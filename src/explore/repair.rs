@@ -1,8 +1,8 @@
 //! Changes how much each training row counts, so that a model trained on them has less to learn of a gap.
 
+use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
-use rand_xoshiro::Xoshiro256PlusPlus;
 use serde::Serialize;
 
 use super::clusters::cluster;
@@ -128,7 +128,7 @@ impl Policy {
     pub fn repair(&self, source: &Source, options: &RepairOptions, settings: &Settings) -> Result<Repair, Error> {
         super::within("segments", options.segments as f64, 1.0, limits::SEGMENTS as f64)?;
         super::within("strength", options.strength, 0.0, limits::STRENGTH)?;
-        let study = Study::read(self, source, settings)?;
+        let study = Study::read(self, source, true, settings)?;
         let Some(favored) = &study.favored else {
             let error = Diagnostic::error("role", "a repair needs the truth, with a positive label");
             return Err(error

@@ -1,8 +1,8 @@
 //! Searches half of the rows for segments in which a gap is wider than it is overall, and tests them on the other half.
 
+use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use rand_distr::{Binomial, Distribution};
-use rand_xoshiro::Xoshiro256PlusPlus;
 use rayon::prelude::*;
 
 use super::conditions::Binned;

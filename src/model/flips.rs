@@ -12,14 +12,8 @@ use crate::check::Graph;
 use crate::check::row::{Flip, Reading, Row, RowId};
 use crate::data::{Source, Usage};
 use crate::diagnostic::{Diagnostic, Error};
-use crate::engine::{Accumulator, Values, evaluate_on};
+use crate::engine::{Accumulator, Settings, Values, evaluate_on};
 use crate::{limits, text};
-
-impl From<ArrowError> for Error {
-    fn from(error: ArrowError) -> Self {
-        Diagnostic::error("bad-column", error.to_string()).into()
-    }
-}
 
 /// A column to flip, and the expressions that are compared before and after.
 struct Subject {
@@ -72,7 +66,12 @@ fn replaced(batch: &RecordBatch, columns: &[(&String, ArrayRef)]) -> Result<Reco
 }
 
 /// Counts all rows of a source, with what the model says of each flip.
-pub fn read_with_flips(accumulator: &mut Accumulator, source: &Source, model: &dyn Model) -> Result<(), Error> {
+pub fn read_with_flips(
+    accumulator: &mut Accumulator,
+    source: &Source,
+    model: &dyn Model,
+    settings: &Settings,
+) -> Result<(), Error> {
     let (graph, headers) = (&accumulator.plan.graph, source.headers());
     let request = accumulator.plan.request(accumulator.scan);
     let mut subjects: BTreeMap<RowId, Subject> = BTreeMap::new();
@@ -82,9 +81,13 @@ pub fn read_with_flips(accumulator: &mut Accumulator, source: &Source, model: &d
         subjects.entry(labels_of).or_insert_with(new).flips.push((id, flip, watched(graph, value)));
     }
     let mut known_labels: BTreeSet<String> = graph.labels.classes.iter().map(|class| class.key.clone()).collect();
+    let mut all_rows = 0;
     source.each_batch(headers, Usage::Label, |batch| {
+        all_rows += batch.num_rows();
+        settings.advance("reading", 0.0);
         subjects.values_mut().try_for_each(|subject| learn(graph, &batch, subject, &mut known_labels))
     })?;
+    let share = |batch: &RecordBatch| batch.num_rows() as f64 / all_rows.max(1) as f64;
 
     let sent: Vec<usize> = (0..headers.len()).filter(|&place| !graph.truth_columns.contains(&headers[place])).collect();
     let mut answers = Vec::new();
@@ -104,6 +107,7 @@ pub fn read_with_flips(accumulator: &mut Accumulator, source: &Source, model: &d
         let batches = model.score(&wanted, &mut |sink| {
             source
                 .each_batch(headers, Usage::Label, |batch| {
+                    settings.advance("asking the model", share(&batch));
                     subject.flipped(graph, &batch)?.into_iter().try_for_each(|(_, flipped)| {
                         rows += flipped.num_rows();
                         sink(flipped.project(&sent)?)
@@ -128,6 +132,7 @@ pub fn read_with_flips(accumulator: &mut Accumulator, source: &Source, model: &d
             given.extend(compare(graph, &batch, subject, answers, &mut known_labels)?);
         }
         accumulator.update_given(&batch, &given);
+        settings.advance("reading", share(&batch));
         Ok::<(), Error>(())
     })?;
     accumulator.name_files(source, rows);

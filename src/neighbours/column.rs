@@ -13,7 +13,7 @@ impl Numbers {
     /// `None` if the feature is constant, and so adds nothing to any distance.
     pub fn new(mut values: Vec<f64>, frequencies: &[u64], standardise: bool) -> Option<Numbers> {
         values.resize(frequencies.len(), f64::NAN);
-        let (least, most) = extremes(values.iter().copied().filter(|value| value.is_finite()));
+        let (least, most) = crate::stats::extremes(values.iter().copied().filter(|value| value.is_finite()));
         if least >= most {
             return None;
         }
@@ -62,11 +62,6 @@ impl Category {
         let labels = ranks.len();
         (labels > 1).then(|| Category { codes: codes.iter().map(|code| ranks[code]).collect(), labels })
     }
-}
-
-/// The least and the greatest value; infinity and its negative if there are none.
-pub fn extremes(values: impl Iterator<Item = f64>) -> (f64, f64) {
-    values.fold((f64::INFINITY, f64::NEG_INFINITY), |(least, most), value| (least.min(value), most.max(value)))
 }
 
 /// The greatest normal power of two that is at most `value`, or the least one if there is none.

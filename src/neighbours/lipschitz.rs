@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use super::Query;
-use super::column::extremes;
 use super::search::Job;
 use super::space::{RowScores, Space};
+use crate::stats::extremes;
 
 /// What the difference may exceed its allowance by.
 const TOLERANCE: f64 = 1e-9;

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use fearless_simd::{f64x8, prelude::*};
 
-use super::column::extremes;
 use super::partition::{Cell, FAN_OUT, LEAF_SITES, Scope, partition};
+use crate::stats::extremes;
 
 use super::space::{Metric, Space};
 

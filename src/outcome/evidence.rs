@@ -30,3 +30,8 @@ pub struct Fingerprint {
     /// The SHA-256 of its bytes.
     pub sha256: String,
 }
+
+/// The day in UTC.
+pub(crate) fn today() -> Date {
+    jiff::tz::Offset::UTC.to_datetime(jiff::Timestamp::now()).date()
+}

@@ -108,6 +108,9 @@ pub enum Reduction {
     Ratio,
 }
 
+/// How the note starts that tells of the fewest rows behind a verdict.
+pub(crate) const RESTS_ON: &str = "this verdict rests on";
+
 impl Outcome {
     pub(crate) const SCHEMA: u32 = 1;
 }
@@ -165,6 +168,12 @@ pub struct Group {
     pub columns: Arc<[Arc<str>]>,
     /// Each column's label. `None` is a missing value.
     pub labels: Arc<[Option<Arc<str>>]>,
+}
+
+/// A stratum, class and group, in words.
+pub(crate) fn located(per: &Group, class: Option<&str>, group: &Group) -> String {
+    let parts = [per.named(), class.map_or(String::new(), |class| format!("class {class}")), group.named()];
+    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(", ")
 }
 
 impl Group {
@@ -405,7 +414,7 @@ pub enum Treatment {
 }
 
 /// One feature of an individual metric.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize)]
 pub struct Feature {
     /// The column or expression.
     pub name: String,

@@ -19,6 +19,8 @@ pub enum Purpose {
     Role(Role),
     /// The literals of one test, on all rows. If `strict`, one that never occurs is an error.
     Literals { test: RowId, strict: bool },
+    /// The labels that a gate's truth or prediction sorts by comparing them, on the rows that the policy's `where` keeps.
+    Sorted(Role),
 }
 
 pub fn plan(graph: &Graph, dataset: Dataset) -> Vec<CensusPlan> {
@@ -33,6 +35,7 @@ pub fn plan(graph: &Graph, dataset: Dataset) -> Vec<CensusPlan> {
         let calls = if rule.level == Level::Report { &mut others } else { &mut gating };
         calls.extend(leaves.iter().flat_map(|(_, leaf)| leaf.row_inputs()));
     }
+    let sorted = sorted_by_roles(graph, &gating);
     let used = graph.rows.reach(gating.iter().chain(&others).copied());
     gating.extend(used.iter().filter(|&&id| matches!(graph.rows[id], Row::Role(..))));
     let strict: BTreeSet<RowId> = graph.rows.reach(gating);
@@ -48,6 +51,11 @@ pub fn plan(graph: &Graph, dataset: Dataset) -> Vec<CensusPlan> {
             _ => {}
         }
     }
+    let mut named: BTreeMap<RowId, Vec<Literal>> = BTreeMap::new();
+    censuses.iter().for_each(|census| named.entry(census.value).or_default().extend(census.wanted.iter().cloned()));
+    censuses.extend(sorted.into_iter().filter_map(|(value, role)| {
+        Some(CensusPlan { value, wanted: named.remove(&value)?, purpose: Purpose::Sorted(role) })
+    }));
     let wanted: Vec<Literal> = graph.labels.positive.iter().chain(&graph.labels.classes).cloned().collect();
     censuses.extend(roles.into_iter().map(|(value, role)| CensusPlan {
         value,
@@ -55,4 +63,15 @@ pub fn plan(graph: &Graph, dataset: Dataset) -> Vec<CensusPlan> {
         purpose: Purpose::Role(role),
     }));
     censuses
+}
+
+/// The values that are compared with labels inside the truths and predictions among these expressions.
+fn sorted_by_roles(graph: &Graph, expressions: &[RowId]) -> BTreeMap<RowId, Role> {
+    let mut sorted = BTreeMap::new();
+    for id in graph.rows.reach(expressions.iter().copied()) {
+        let Row::Role(role @ (Role::Truth | Role::Prediction), _, body) = graph.rows[id] else { continue };
+        let compared = |id| if let Row::In(value, _) = graph.rows[id] { Some((value, role)) } else { None };
+        sorted.extend(graph.rows.reach([body]).into_iter().filter_map(compared));
+    }
+    sorted
 }

@@ -1,13 +1,13 @@
 //! The tables of cells that rules are computed from, and which rules can share one.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::{DATASETS, ItemPlan};
 use crate::check::Graph;
 use crate::check::arena::Shared;
 use crate::check::node::{Leaf, Measure, NodeId, Relative, Space};
 use crate::check::row::{Kind, Literal, Reading, Row, RowId, Rows};
-use crate::syntax::ast::Role;
+use crate::syntax::ast::{Level, Role};
 
 /// A per-row number: the product of a weight and a value, each 1 if absent.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -39,7 +39,7 @@ pub struct TablePlan {
     /// Expressions of the keys, which are evaluated once for each cell.
     pub formulas: Vec<RowId>,
     /// The populations that are searched for neighbours: their `where`, their `per` and the features.
-    searches: Vec<(Vec<RowId>, Vec<RowId>, Space)>,
+    searches: HashSet<(Vec<RowId>, Vec<RowId>, Space)>,
 }
 
 /// How a leaf is read from a table.
@@ -55,6 +55,8 @@ pub struct LeafPlan {
     pub group_filters: Vec<RowId>,
     /// The ways in which its predictions may turn out to be all the same.
     pub uniform: Vec<Uniform>,
+    /// The score or the predicted quantity, if that is all it adds up for each group. A gate keeps its spread.
+    pub output: Option<Quantity>,
 }
 
 /// A test of whether a prediction is the same on all rows.
@@ -141,6 +143,13 @@ impl Rows {
         reached.into_iter().all(|id| is_given(id) || !matches!(self[id], Row::Column(_)))
     }
 
+    fn is_output(&self, id: RowId) -> bool {
+        match self[id] {
+            Row::ToNumber(x) | Row::Within(_, x) => self.is_output(x),
+            ref row => matches!(row, Row::Role(Role::Score | Role::Prediction, ..)),
+        }
+    }
+
     pub fn present(&mut self, id: RowId) -> RowId {
         self.add(Row::Present(id), &self.origin(id).clone())
     }
@@ -161,6 +170,9 @@ fn plan_leaf(rows: &mut Rows, leaf: &Leaf) -> LeafPlan {
     };
     LeafPlan {
         uniform: if leaf.dataset == DATASETS[0] { uniform_tests(rows, leaf.row_inputs()) } else { Vec::new() },
+        output: value
+            .filter(|&value| !leaf.by.is_empty() && rows.is_output(value))
+            .map(|_| Quantity { weight: None, value }),
         formula,
         quantity: Quantity { weight: leaf.weight, value },
         required,
@@ -279,6 +291,7 @@ fn needs_of(graph: &Graph, rule: usize, leaves: &[(&Leaf, &LeafPlan)]) -> TableP
     rule.filters.iter().for_each(|&filter| table.add_formula(&graph.rows, filter));
     for (leaf, plan) in leaves {
         provide(&mut table, graph, leaf, plan, rule.confidence.is_some());
+        table.spreads.extend(plan.output.filter(|_| rule.level != Level::Report));
         table.searches.extend(leaf.space().map(|space| (rule.filters.clone(), rule.per.clone(), space.clone())));
     }
     if table.kept.is_empty() {

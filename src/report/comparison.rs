@@ -42,7 +42,7 @@ fn values(change: &Change) -> [String; 2] {
 
 fn in_words(change: &Change) -> String {
     let ([before, after], place) =
-        (values(change), wording::located(&change.per, change.class.as_deref(), &change.group));
+        (values(change), crate::outcome::located(&change.per, change.class.as_deref(), &change.group));
     format!(
         "{}{} went from {before} to {after}",
         change.metric,
@@ -117,7 +117,7 @@ fn figure(changes: &[Change], most: usize) -> Figure {
     let chosen = choose(&changes.iter().map(urgency).collect::<Vec<_>>(), most);
     let line = |&place: &usize| {
         let change = &changes[place];
-        let label = wording::located(&change.per, change.class.as_deref(), &change.group);
+        let label = crate::outcome::located(&change.per, change.class.as_deref(), &change.group);
         let cells =
             [if label.is_empty() { "all rows".into() } else { label }].into_iter().chain(values(change)).collect();
         let mark = [Some("better"), Some("worse"), Some("same"), None][change.movement as usize];

@@ -6,7 +6,7 @@ use super::plots::{self, HeatMap};
 use super::tables::{self, Table};
 use super::wording;
 use crate::diagnostic::Diagnostic;
-use crate::evidence::Evidence;
+use crate::outcome::evidence::Evidence;
 use crate::outcome::{Definition, Outcome, RuleOutcome, RuleResult, Term, Verdict};
 use crate::text::{counted, inert, thousands};
 
@@ -80,9 +80,18 @@ impl<'a> Document<'a> {
     pub fn new(outcome: &'a Outcome, most: usize) -> Self {
         let exclusions = outcome.rules.iter().flat_map(|rule| {
             rule.excluded.iter().map(|excluded| {
-                [rule.name.clone(), wording::located(&excluded.per, None, &excluded.group), thousands(excluded.rows)]
+                [
+                    rule.name.clone(),
+                    crate::outcome::located(&excluded.per, None, &excluded.group),
+                    thousands(excluded.rows),
+                ]
             })
         });
+        let unlisted = outcome.rules.iter().flat_map(|rule| &rule.excluded).skip(most);
+        let (groups, rows) =
+            unlisted.fold((0, 0u64), |(groups, rows), excluded| (groups + 1, rows.saturating_add(excluded.rows)));
+        let unlisted = (groups > 0)
+            .then(|| ["…".into(), format!("{} more, listed in the JSON report", thousands(groups)), thousands(rows)]);
         let waivers = outcome.rules.iter().filter_map(|rule| {
             let waiver = rule.waiver.as_ref()?;
             let standing = if waiver.expired {
@@ -107,7 +116,7 @@ impl<'a> Document<'a> {
                 .iter()
                 .find(|data| data.dropped > 0)
                 .map(|data| format!("{} of {}", thousands(data.dropped), counted(data.rows, "row"))),
-            exclusions: exclusions.collect(),
+            exclusions: exclusions.take(most).chain(unlisted).collect(),
             waivers: waivers.collect(),
             definitions: &outcome.definitions,
             policies: outcome.policies.iter().map(|file| (file.name.as_str(), lines(&file.text))).collect(),

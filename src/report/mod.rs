@@ -1,4 +1,5 @@
-//! An outcome as text for people or for other programs. Each format is a function of the outcome alone.
+//! An outcome as text for people or for other programs. Each format is a function of the outcome alone, but that
+//! SARIF and GitHub give paths from the working directory.
 
 mod annotations;
 mod article;

@@ -66,7 +66,9 @@ fn markdown_text(text: &str) -> String {
             // GitHub finds addresses and mentions after it has read escapes, so only a joiner stops them.
             '@' => escaped += "@&#8288;",
             ':' if after.starts_with("//") => escaped += "&#8288;:",
-            '.' if before.to_ascii_lowercase().ends_with("www") => escaped += "&#8288;.",
+            '.' if before.as_bytes().last_chunk::<3>().is_some_and(|end| end.eq_ignore_ascii_case(b"www")) => {
+                escaped += "&#8288;."
+            }
             '_' if in_word => escaped.push('_'),
             '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '#' | '~' | '$' => escaped.extend(['\\', character]),
             _ => escaped.push(character),

@@ -88,7 +88,7 @@ pub fn heat_map(table: &Table) -> Option<HeatMap> {
         return None;
     }
     let values = || table.lines.iter().filter_map(|line| line.value).filter(|value| value.is_finite());
-    let (least, most) = (values().fold(f64::INFINITY, f64::min), values().fold(f64::NEG_INFINITY, f64::max));
+    let (least, most) = crate::stats::extremes(values());
     let mut rows: Vec<_> = downs.iter().map(|down| (down.clone(), vec![None; across.len()])).collect();
     for line in &table.lines {
         let shade =

@@ -2,7 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::outcome::{Breakdown, Group, Outcome, RuleOutcome};
+use crate::outcome::{Breakdown, Group, Outcome, RESTS_ON, RuleOutcome};
+use crate::stats::extremes;
 
 const HIDDEN: Option<f64> = Some(f64::NAN);
 
@@ -13,8 +14,9 @@ pub fn is_hidden(value: Option<f64>) -> bool {
 /// The outcome without what would tell of a group with fewer than `least` rows. Verdicts stay as they are.
 pub fn conceal(outcome: &Outcome, least: u64) -> Outcome {
     let mut outcome = outcome.clone();
-    if least > 1 {
-        outcome.rules.iter_mut().for_each(|rule| conceal_rule(rule, least));
+    if least > 1 && outcome.rules.iter_mut().fold(false, |any, rule| any | conceal_rule(rule, least)) {
+        // That note quotes the rates of two groups.
+        outcome.diagnostics.retain(|diagnostic| diagnostic.code != "incompatible-rules");
     }
     outcome
 }
@@ -28,8 +30,8 @@ struct Hidden {
 }
 
 fn conceal_breakdown(breakdown: &mut Breakdown, is_small: impl Fn(u64) -> bool, hidden: &mut Hidden) {
-    let shown = || breakdown.groups.iter().filter(|group| !is_small(group.rows)).filter_map(|group| group.value);
-    let (low, high) = (shown().fold(f64::INFINITY, f64::min), shown().fold(f64::NEG_INFINITY, f64::max));
+    let shown = breakdown.groups.iter().filter(|group| !is_small(group.rows)).filter_map(|group| group.value);
+    let (low, high) = extremes(shown);
     for group in breakdown.groups.iter_mut().filter(|group| is_small(group.rows)) {
         let is_inside = group.value.is_some_and(|value| (low..=high).contains(&value));
         hidden.across |= !(breakdown.is_whole || breakdown.only_extremes_matter && is_inside);
@@ -39,7 +41,8 @@ fn conceal_breakdown(breakdown: &mut Breakdown, is_small: impl Fn(u64) -> bool, 
     }
 }
 
-fn conceal_rule(rule: &mut RuleOutcome, least: u64) {
+/// Says whether there was anything to hide.
+fn conceal_rule(rule: &mut RuleOutcome, least: u64) -> bool {
     let is_small = |rows: u64| (1..least).contains(&rows);
     let mut strata: HashMap<_, Hidden> = HashMap::new();
     for breakdown in &mut rule.breakdowns {
@@ -69,9 +72,11 @@ fn conceal_rule(rule: &mut RuleOutcome, least: u64) {
         any |= is_own || !hidden.groups.is_empty();
     }
     if any {
-        rule.notes = vec![format!(
+        rule.notes.retain(|note| !note.starts_with(RESTS_ON));
+        rule.notes.push(format!(
             "groups of fewer than {least} rows count towards the verdict, but values that would tell of them are hidden"
-        )];
+        ));
     }
     rule.unusual_rows.clear();
+    any
 }

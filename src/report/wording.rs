@@ -5,7 +5,7 @@ use indexmap::IndexSet;
 use super::numbers;
 use crate::ops::Comparator;
 use crate::outcome::{
-    Breakdown, Compared, DataSummary, Feature, Group, Outcome, Reduction, RuleOutcome, RuleResult, Treatment, Verdict,
+    Breakdown, Compared, DataSummary, Feature, Outcome, Reduction, RuleOutcome, RuleResult, Treatment, Verdict, located,
 };
 use crate::syntax::ast::{Level, Role};
 use crate::text::{counted, thousands};
@@ -153,11 +153,6 @@ pub fn headline(results: &[RuleResult], rule: &RuleOutcome) -> String {
 /// The stratum, class and group of a result, in words.
 pub fn place(result: &RuleResult) -> String {
     located(&result.per, result.class.as_deref(), &result.group)
-}
-
-pub fn located(per: &Group, class: Option<&str>, group: &Group) -> String {
-    let parts = [per.named(), class.map_or(String::new(), |class| format!("class {class}")), group.named()];
-    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(", ")
 }
 
 /// The measurements behind a result.

@@ -5,3 +5,8 @@ pub mod limits;
 pub mod moments;
 pub mod ranks;
 pub mod significance;
+
+/// The least and the greatest value; infinity and its negative if there are none.
+pub fn extremes(values: impl Iterator<Item = f64>) -> (f64, f64) {
+    values.fold((f64::INFINITY, f64::NEG_INFINITY), |(least, most), value| (least.min(value), most.max(value)))
+}

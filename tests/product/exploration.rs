@@ -1,7 +1,7 @@
 //! `scan` and `repair`. benches/planted.py measures how often a scan is right.
 
+use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
-use rand_xoshiro::Xoshiro256PlusPlus;
 
 use crate::support::{ADULT_ROLES, Folder, assert_near, repository, table, values};
 
@@ -243,4 +243,24 @@ fn repair_does_not_drop_a_key_that_comes_late() {
         "out.csv",
     ]);
     assert!(run.status == 2 && run.err.contains("`late`"), "{}", run.err);
+}
+
+#[test]
+fn a_policys_own_names_do_not_change_what_scan_and_repair_count() {
+    let data = table("sex,x,truth,prediction", &[("F,1,1,0", 10), ("F,2,0,1", 30), ("M,1,1,0", 30), ("M,2,0,0", 10)]);
+    let policy = format!("{PROTECTED}; metric positives = tp + fp; let total = x + 1");
+    let folder = Folder::with(&[("fairness.fair", &policy), ("train.csv", &data)]);
+    assert_eq!(folder.run(&["scan", "train.csv"]).status, 0);
+    assert_eq!(folder.run(&["repair", "train.csv", "--out", "out.csv", "--method", "reweigh"]).status, 0);
+    let rates = ["check", "-e", "report base_rate(by sex, weight=fair_weight)", "out.csv", "--format", "json"];
+    assert_near(&values(&folder.run(&rates).json(), 0), &[0.5, 0.5], 1e-12);
+}
+
+#[test]
+fn scan_keeps_apart_the_gaps_of_two_predictions() {
+    let data = table("sex,x,prediction,other", &[("F,1,1,0", 20), ("F,2,0,0", 20), ("M,1,1,1", 20), ("M,2,0,1", 20)]);
+    let policy = "features x; report selection_rate(by sex), selection_rate(by sex, prediction=other)";
+    let out = Folder::with(&[("fairness.fair", policy), ("data.csv", &data)]).run(&["scan", "data.csv"]).out;
+    let (first, second) = out.split_once("selection_rate(by sex) (2)").unwrap();
+    assert!(first.contains("0.500") && second.contains("1.000") && !second.contains("0.500"), "{out}");
 }

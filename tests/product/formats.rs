@@ -239,3 +239,29 @@ fn results_are_named_for_what_was_computed() {
     assert_eq!(found["rules"][0]["expressions"], serde_json::json!(["(tpr - fpr) by g", "tpr(where x, by g)"]));
     assert_eq!(found["rules"][1]["results"][0]["group"], serde_json::json!({"x": "true", "`x`": "1"}));
 }
+
+#[test]
+fn no_note_tells_the_rates_of_a_tiny_group() {
+    let data = table("g,truth,prediction", &[("large,1,1", 80), ("large,0,0", 20), ("tiny,1,1", 1), ("tiny,0,0", 3)]);
+    let policy = "require demographic_parity(by g) < 0.05; require equalized_odds(by g) < 0.05";
+    let folder = Folder::with(&[("fairness.fair", policy), ("data.csv", &data)]);
+    assert!(printed(&folder, "markdown", &["--min-cell", "4"]).contains("0.250 for tiny"));
+    PASSED_ON.iter().for_each(|format| assert!(!printed(&folder, format, &[]).contains("0.250"), "{format}"));
+}
+
+#[test]
+fn hiding_a_group_keeps_the_reason_for_a_verdict() {
+    let data = table("site,g,x", &[("a,large,1", 40), ("a,tiny,1", 3), ("b,large,1", 2)]);
+    let policy = "require mean_of(x, by g, having rows >= 3) > 0 per site";
+    let out = printed(&Folder::with(&[("fairness.fair", policy), ("data.csv", &data)]), "markdown", &[]);
+    assert!(out.contains("No group is left to measure") && out.contains("are hidden"), "{out}");
+}
+
+#[test]
+fn a_long_list_of_exclusions_is_cut_with_its_count() {
+    let data = (0..100).fold(table("g", &[("large", 9)]), |text, group| text + &format!("g{group}\n"));
+    let folder = Folder::with(&[("fairness.fair", "report rows(by g, having rows >= 5)"), ("data.csv", &data)]);
+    let out = printed(&folder, "markdown", &[]);
+    assert_eq!(out.matches("| g = g").count(), 60, "{out}");
+    assert!(out.contains("| 40 more, listed in the JSON report | 40 |"), "{out}");
+}

@@ -14,4 +14,5 @@ mod mutations;
 mod reasons;
 mod support;
 mod terminal;
+mod unearned;
 mod verdicts;

@@ -7,9 +7,9 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, Float64Array, RecordBatch, StringArray};
 use fairpolicy::report::{Format, Report};
 use fairpolicy::{Outcome, Policy, Settings};
+use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
-use rand_xoshiro::Xoshiro256PlusPlus;
 
 const SEEDS: [&str; 9] = [
     "positive \"yes\" ; require a : equal_opportunity ( by sex , agg range ) < 0.05 confidence 95% because \"x\" ; waive a until 2027-06-30 because \"y\"",

@@ -100,3 +100,14 @@ pub fn assert_near(found: &[f64], expected: &[f64], tolerance: f64) {
     let is_near = |(a, b): (&f64, &f64)| (a - b).abs() <= tolerance * b.abs().max(1e-3) || a.is_nan() && b.is_nan();
     assert!(found.len() == expected.len() && found.iter().zip(expected).all(is_near), "{found:?} is not {expected:?}");
 }
+
+#[track_caller]
+pub fn assert_verdict(policy: &str, data: &str, verdict: &str) {
+    let outcome = outcome(policy, data);
+    assert_eq!(outcome["verdict"], verdict, "{policy}\n{outcome:#}");
+}
+
+#[track_caller]
+pub fn assert_verdicts(data: &str, cases: &[(&str, &str)]) {
+    cases.iter().for_each(|(policy, verdict)| assert_verdict(policy, data, verdict));
+}

@@ -1,12 +1,6 @@
 //! Cases in which a pass would be a pass on something that was not measured.
 
-use crate::support::{Folder, outcome, table, values};
-
-#[track_caller]
-fn assert_verdict(policy: &str, data: &str, verdict: &str) {
-    let outcome = outcome(policy, data);
-    assert_eq!(outcome["verdict"], verdict, "{policy}\n{outcome:#}");
-}
+use crate::support::{Folder, assert_verdict, outcome, table, values};
 
 /// A and B are served perfectly. C has no true positives, and is always flagged.
 fn three_groups() -> String {

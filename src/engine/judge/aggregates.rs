@@ -3,6 +3,7 @@
 use super::stratum::{Reason, Slot, Stratum};
 use crate::check::node::{Aggregate, NodeId, Test};
 use crate::check::row::Literal;
+use crate::stats::extremes;
 use crate::stats::moments::Sum;
 use crate::stats::significance::{self, Rate};
 
@@ -34,7 +35,7 @@ impl Stratum<'_> {
             Err(undefined) => return undefined,
         };
         let values = || members.iter().map(|&(_, value)| value);
-        let (least, most) = (values().fold(f64::INFINITY, f64::min), values().fold(f64::NEG_INFINITY, f64::max));
+        let (least, most) = extremes(values());
         let value = match aggregate {
             Aggregate::Ratio if least < 0.0 => return Slot::undefined(Reason::Negative, x, 0),
             Aggregate::Ratio if most == 0.0 => return Slot::undefined(Reason::Zero(x), id, 0),

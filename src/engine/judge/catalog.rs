@@ -109,8 +109,11 @@ impl KeyLabels {
         // A declared class is a label even if no row has it, since an interval allows for rows that were not seen.
         let classes = graph.labels.classes.iter().filter(|_| is_classified(graph, key));
         let declared = classes.map(|class| Spelling { text: &class.text, dataset: 0, code: MISSING, rows: 0.0 });
+        // One file may hold a flag as `true` and another as 1.
+        let is_flag = |spelling: &Spelling| matches!(&*text::match_key(spelling.text), "0" | "1");
+        let key_of = if spellings.iter().all(is_flag) { text::match_key } else { text::label_key };
         let mut keyed: Vec<(String, Spelling)> =
-            spellings.into_iter().chain(declared).map(|s| (text::label_key(s.text), s)).collect();
+            spellings.into_iter().chain(declared).map(|s| (key_of(s.text), s)).collect();
         match &graph.rows[graph.rows.unlabelled(key)] {
             Row::Bins(_, edges) => {
                 let order: HashMap<String, usize> =
@@ -134,7 +137,9 @@ impl KeyLabels {
             let used = || label.iter().map(|(_, spelling)| spelling).filter(|spelling| spelling.rows > 0.0);
             used().for_each(|spelling| ranks[spelling.dataset][spelling.code as usize] = shown.len() as u32);
             shown.push(commonest(label).into());
-            if used().any(|spelling| spelling.text != label[0].1.text) && text::number_label(&label[0].0).is_none() {
+            if used().any(|spelling| spelling.text != label[0].1.text)
+                && used().any(|spelling| text::number_label(spelling.text).is_none())
+            {
                 let texts: std::collections::BTreeSet<&str> = used().map(|spelling| spelling.text).collect();
                 merged.push(text::quoted_list(texts));
             }

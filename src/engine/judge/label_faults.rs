@@ -6,6 +6,7 @@ use super::Run;
 use crate::check::node::{Dataset, Node};
 use crate::check::row::{Literal, RowId};
 use crate::diagnostic::{Diagnostic, Severity};
+use crate::engine::scan::arrays::is_missing_number;
 use crate::engine::scan::census::Census;
 use crate::plan::{CensusPlan, Purpose};
 use crate::syntax::ast::{Level, Role};
@@ -24,7 +25,7 @@ impl Run<'_> {
     pub fn label_faults(&self, dataset: Dataset) -> Vec<Diagnostic> {
         let roles = self.censuses(dataset).filter_map(|(plan, census)| match plan.purpose {
             Purpose::Role(role) => Some((role, plan.value, census)),
-            Purpose::Literals { .. } => None,
+            Purpose::Literals { .. } | Purpose::Sorted(_) => None,
         });
         let (roles, declared): (Vec<(Role, RowId, &Census)>, _) = (roles.collect(), &self.graph.labels);
         let holds = |&(role, value, census): &(Role, RowId, &Census)| {
@@ -101,6 +102,34 @@ impl Run<'_> {
             }
         }
         faults
+    }
+
+    /// The labels that a role's condition takes for "no", only because they are not the one that it names.
+    pub fn stray_faults(&self, dataset: Dataset) -> impl Iterator<Item = Diagnostic> {
+        self.censuses(dataset).filter_map(|(plan, census)| {
+            let Purpose::Sorted(role) = plan.purpose else { return None };
+            let (name, mut others) = (self.graph.describe(plan.value), census.others.iter());
+            let (stray, why, help) = if plan.wanted.iter().all(|literal| !literal.quoted) {
+                let (_, stray) = others.find(|(key, _)| text::parse_number(key).is_none())?;
+                (
+                    stray,
+                    "is not a number",
+                    "mend the data, or put the role's labels in quotes if this is one of them".to_owned(),
+                )
+            } else {
+                // As one of two labels, it is the name of an outcome.
+                let (_, stray) = others.find(|(key, _)| is_missing_number(key) && labels(census).nth(2).is_some())?;
+                (
+                    stray,
+                    "may mark a missing value",
+                    format!(
+                        "declare `missing \"{stray}\";`, or name it in the role, as in `and {name} != \"{stray}\"`"
+                    ),
+                )
+            };
+            let message = format!("the {} reads `{name}`, which holds `{stray}`, and that {why}", role.name());
+            Some(Diagnostic::error("labels", message).at(self.graph.rows.origin(plan.value)).help(help))
+        })
     }
 
     /// The labels of `against` that no group has.

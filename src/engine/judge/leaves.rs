@@ -128,12 +128,10 @@ impl<'a> Stratum<'a> {
 
     fn variances(&self, id: NodeId, selection: &Selection, measured: &mut Measured) -> Vec<Result<f64, Reason>> {
         let (sheet, quantity) = (selection.sheet, self.run.plan.leaves[&id].quantity);
-        let entry = sheet.plan.spreads.binary_search(&quantity).expect("the plan keeps the spread of each variance");
+
         let variance = |cells: &[u32]| {
             let mut all = Moments::new(1);
-            cells
-                .iter()
-                .for_each(|&cell| all.merge(&sheet.table.spreads[cell as usize * sheet.plan.spreads.len() + entry]));
+            cells.iter().for_each(|&cell| all.merge(sheet.spread(quantity, cell)));
             let (mean, variance) = (all.variables[0].mean(), all.product(0, 0) / all.weight);
             if let (Some(influence), Some(x)) = (&mut measured.influence, quantity.value) {
                 let squares = |cell: u32| sheet.kept(Kept::Number(x), cell).iter().map(move |x| (x - mean).powi(2));

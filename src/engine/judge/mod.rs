@@ -13,8 +13,10 @@ mod ranks;
 mod reasons;
 mod results;
 mod row_faults;
+mod scarcity;
 mod search;
 mod sheet;
+mod size_faults;
 mod stratum;
 mod summary;
 mod tension;
@@ -35,7 +37,7 @@ use crate::diagnostic::{Diagnostic, Error, settle};
 use crate::outcome::{FileSummary, Group, Outcome, Verdict};
 use crate::plan::{DATASETS, ItemPlan, Plan};
 use crate::syntax::ast::Level;
-use crate::{limits, text};
+
 use catalog::Catalog;
 use partition::Partition;
 use search::{Search, SearchKey};
@@ -57,8 +59,8 @@ pub struct Settings<'a> {
 pub type Progress<'a> = dyn Fn(&'static str, f64) + Sync + 'a;
 
 impl Settings<'_> {
-    pub(crate) fn day(&self) -> Date {
-        self.as_of.unwrap_or_else(|| jiff::tz::Offset::UTC.to_datetime(jiff::Timestamp::now()).date())
+    fn day(&self) -> Date {
+        self.as_of.unwrap_or_else(crate::outcome::evidence::today)
     }
 
     pub(crate) fn advance(&self, work: &'static str, share: f64) {
@@ -91,9 +93,10 @@ pub fn judge(current: &Accumulator, baseline: Option<&Accumulator>, settings: &S
     let run = Run::new(plan, [Some(current), baseline], settings);
     let mut diagnostics = plan.graph.warnings.clone();
     // Each kind of fault can cause the next, so the first kind that is found is the one reported.
-    let stages: [&dyn Fn(Dataset) -> Vec<Diagnostic>; 3] = [
+    let stages: [&dyn Fn(Dataset) -> Vec<Diagnostic>; 4] = [
         &|dataset| run.label_faults(dataset).into_iter().chain(run.too_many_groups(dataset)).collect(),
         &|dataset| run.empty(dataset).map_or_else(|| run.literal_faults(dataset), |empty| vec![empty]),
+        &|dataset| run.stray_faults(dataset).collect(),
         &|dataset| run.row_faults(dataset),
     ];
     for stage in stages {
@@ -193,64 +196,6 @@ impl<'a> Run<'a> {
                 .zip(&strata.parts[side])
                 .for_each(|(&cell, &part)| populations[part as usize].cells[side].push(cell));
         }
-
         populations
-    }
-
-    /// Where a row is, for a message.
-    fn place(&self, dataset: Dataset, mut position: u64) -> String {
-        for file in self.files[dataset as usize] {
-            if position < file.rows {
-                return format!("row {} of {}", position + 1, file.name);
-            }
-            position -= file.rows;
-        }
-        format!("row {}{}", position + 1, if dataset == Dataset::Baseline { " of the baseline" } else { "" })
-    }
-
-    fn empty(&self, dataset: Dataset) -> Option<Diagnostic> {
-        let name = if dataset == Dataset::Baseline { "the baseline" } else { "the data" };
-        self.sheets[dataset as usize][0]
-            .cells()
-            .is_empty()
-            .then(|| Diagnostic::error("no-rows", format!("{name} has no rows")))
-    }
-
-    fn too_many_groups(&self, dataset: Dataset) -> Vec<Diagnostic> {
-        let mut faults = Vec::new();
-        for (rule, item, plan) in self.items() {
-            let Some(sheet) = self.sheets_of(plan)[dataset as usize].filter(|sheet| sheet.table.len() > limits::GROUPS)
-            else {
-                continue;
-            };
-            let leaves = item.leaves(&self.graph.nodes).filter(|(_, leaf)| leaf.dataset == dataset);
-            for by in leaves.map(|(_, leaf)| &leaf.by[..]).chain([&[][..]]).collect::<std::collections::BTreeSet<_>>() {
-                let columns = [by, &rule.per].concat();
-                if Partition::new([Some(sheet), None], [&sheet.population(rule), &[]], &self.keys(&columns)).len
-                    > limits::GROUPS
-                {
-                    let names = text::quoted_list(columns.iter().map(|column| &rule.names[column]));
-                    let error =
-                        Diagnostic::error("limit", format!("grouping by {names} makes more than 100,000 groups"));
-                    faults.push(error.at(&item.span).help("use fewer columns, or put numbers in `bins`"));
-                }
-            }
-        }
-        faults
-    }
-
-    fn row_faults(&self, dataset: Dataset) -> Vec<Diagnostic> {
-        let mut faults = self.table_faults(dataset);
-        if let Some(filter) = self.graph.filter.filter(|_| self.kept_rows(dataset) == 0) {
-            faults.push(
-                Diagnostic::error("no-rows", "the policy's `where` leaves no rows").at(self.graph.rows.origin(filter)),
-            );
-        }
-        for (rule, item, plan) in self.items() {
-            let Some(sheet) = self.sheets_of(plan)[dataset as usize] else { continue };
-            let leaves = item.leaves(&self.graph.nodes).filter(|(_, leaf)| leaf.dataset == dataset);
-            faults.extend(leaves.flat_map(|(id, leaf)| self.leaf_faults(rule, leaf, &self.plan.leaves[&id], sheet)));
-        }
-        faults
     }
 }

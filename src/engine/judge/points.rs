@@ -3,8 +3,8 @@
 use super::Run;
 use super::sheet::Sheet;
 use crate::check::node::{Dataset, Space};
-use crate::check::row::{Row, RowId};
-use crate::diagnostic::Diagnostic;
+use crate::check::row::{Kind, Row, RowId};
+use crate::diagnostic::{Diagnostic, Severity};
 use crate::engine::scan::arrays::is_missing_number;
 use crate::engine::scan::series::Series;
 use crate::engine::scan::{Spellings, State};
@@ -13,13 +13,21 @@ use crate::outcome::{Feature, Treatment};
 use crate::plan::Kept;
 use crate::text;
 
-/// A default feature with more rows than this, all different, looks like an identifier.
+/// A feature with more rows than this, all different, looks like an identifier.
 const FEW_ROWS: usize = 20;
 
 pub struct Described {
     pub points: Points,
     pub features: Vec<Feature>,
     pub diagnostics: Vec<Diagnostic>,
+}
+
+/// How a feature came to be one.
+struct Usage {
+    is_default: bool,
+    is_gate: bool,
+    /// Whether it is a column as stored, so that its cells say if it is a number.
+    is_column: bool,
 }
 
 impl Run<'_> {
@@ -33,7 +41,7 @@ impl Run<'_> {
         self.state(dataset).widths.get(&column).copied().unwrap_or(1)
     }
 
-    pub fn points(&self, dataset: Dataset, sheet: &Sheet, cells: &[u32], space: &Space) -> Described {
+    pub fn points(&self, dataset: Dataset, sheet: &Sheet, cells: &[u32], space: &Space, is_gate: bool) -> Described {
         let column = |kept: Kept| cells.iter().map(|&cell| sheet.kept(kept, cell)).collect::<Vec<_>>().concat();
         let rows = cells.iter().map(|&cell| sheet.kept_len(cell)).sum();
         let frequencies =
@@ -44,8 +52,12 @@ impl Run<'_> {
         for &feature in self.graph.features(space) {
             let (values, width) = (column(Kept::Feature(feature)), self.feature_width(dataset, feature));
             let (name, origin) = (self.graph.describe(feature), self.graph.rows.origin(feature));
-            let found =
-                described.add(name.clone(), values, width, &self.state(dataset).spellings, space.features.is_none());
+            let usage = Usage {
+                is_default: space.features.is_none(),
+                is_gate,
+                is_column: self.graph.rows.kind(feature) == Kind::Cell,
+            };
+            let found = described.add(name.clone(), values, width, &self.state(dataset).spellings, usage);
             described.diagnostics.extend(found.map(|diagnostic| diagnostic.at(origin)));
         }
         described
@@ -65,7 +77,7 @@ impl Described {
         values: Vec<f64>,
         width: usize,
         spellings: &Spellings,
-        is_default: bool,
+        Usage { is_default, is_gate, is_column }: Usage,
     ) -> Option<Diagnostic> {
         let points = &mut self.points;
         let has_numbers = values.iter().any(|value| !value.is_nan());
@@ -73,7 +85,7 @@ impl Described {
         let times = |place: usize| points.frequencies.as_ref().map_or(1, |frequencies| frequencies[place / width]);
         let missing =
             (0..points.rows * width).filter(|&place| series.is_missing(place)).map(times).fold(0, u64::saturating_add);
-        let all_differ = is_default
+        let all_differ = (is_default || is_gate && matches!(series, Series::Labels { .. }))
             && width == 1
             && points.rows > FEW_ROWS
             && (0..points.rows).all(|row| times(row) == 1)
@@ -113,12 +125,14 @@ impl Described {
             );
             Some(error.help("list the columns that make rows alike with `features`"))
         } else {
-            text.filter(|text| has_numbers || is_dressed_number(text)).map(|_| {
-                let warning = Diagnostic::warning(
+            text.filter(|text| is_column && (has_numbers || is_dressed_number(text))).map(|_| {
+                // As a category it makes all rows about equally unlike, which can turn a failure into a pass.
+                let fault = Diagnostic::new(
+                    if is_gate { Severity::Error } else { Severity::Warning },
                     "mixed-feature",
-                    format!("the feature `{name}` looks like numbers but holds text, so it is a category"),
+                    format!("the feature `{name}` looks like numbers but holds text, which makes it a category"),
                 );
-                warning.help(format!(
+                fault.help(format!(
                     "save plain numbers and declare any mark of a gap with `missing`, or write `text({name})`"
                 ))
             })

@@ -2,19 +2,21 @@
 
 use std::sync::Arc;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use rayon::prelude::*;
 
 use super::Run;
 use super::breakdown::Base;
-
 use super::search::SearchKey;
 use super::stratum::{Slot, Stratum};
 use super::vacuity::Vacuity;
 use crate::check::node::{Leaf, Measure, Node, NodeId};
 use crate::check::{Comparison, Item, Rule, Value};
 use crate::diagnostic::Diagnostic;
-use crate::outcome::{Breakdown, Compared, Exclusion, Family, Group, RuleOutcome, RuleResult, Verdict, WaiverOutcome};
+use crate::outcome::{
+    Breakdown, Compared, Exclusion, Family, Feature, Group, RESTS_ON, RuleOutcome, RuleResult, Verdict, WaiverOutcome,
+    located,
+};
 use crate::plan::ItemPlan;
 use crate::syntax::ast::Level;
 use crate::syntax::one_line;
@@ -123,10 +125,9 @@ impl<'a> Run<'a> {
             let is_waived = verdict != Verdict::Pass && outcome.waiver.as_ref().is_some_and(|waiver| !waiver.expired);
             outcome.verdict = Some(if is_waived { Verdict::Waived } else { verdict });
             let scarce = scarcest.filter(|_| verdict != Verdict::Undecided);
-            outcome.notes.extend(
-                scarce
-                    .map(|(_, what)| format!("this verdict rests on {what}; `confidence 95%` would allow for chance")),
-            );
+            outcome
+                .notes
+                .extend(scarce.map(|(_, what)| format!("{RESTS_ON} {what}; `confidence 95%` would allow for chance")));
         }
         if outcome.results.is_empty() {
             outcome.notes.push("no rows or groups are left to measure".into());
@@ -166,18 +167,17 @@ impl<'a> Run<'a> {
 
     /// Adds the features and the unusual rows of a rule's individual metrics.
     fn add_individuals(&self, rule: &Rule, plans: &[ItemPlan], outcome: &mut RuleOutcome) {
-        let mut unusual = Vec::new();
+        let (mut unusual, mut features) = (Vec::new(), IndexSet::<&Feature>::new());
         for (item, plan) in rule.items.iter().zip(plans) {
             for (id, leaf) in item.leaves(&self.graph.nodes) {
                 let key =
                     self.sheets_of(plan)[leaf.dataset as usize].and_then(|sheet| SearchKey::new(rule, leaf, sheet));
                 let Some(search) = key.and_then(|key| self.searches.get()?.get(&key)) else { continue };
-                let new: Vec<_> =
-                    search.features.iter().filter(|feature| !outcome.features.contains(feature)).cloned().collect();
-                outcome.features.extend(new);
+                features.extend(&search.features);
                 unusual.extend(search.unusual.get(&id).into_iter().flatten());
             }
         }
+        outcome.features = features.into_iter().cloned().collect();
         unusual.sort_by(|a, b| a.1.value.total_cmp(&b.1.value).then(a.0.cmp(&b.0)));
         let mut seen = std::collections::HashSet::new();
         let distinct = unusual.into_iter().map(|(_, row)| row).filter(|row| seen.insert(&row.row.place));
@@ -192,7 +192,6 @@ fn vacuity_warning(vacuity: Vacuity, strata: &[&Group]) -> Option<Diagnostic> {
         [only] => format!(" where {}", only.named()),
         [first, rest @ ..] => format!(" where {} and in {} more", first.named(), text::thousands(rest.len() as u64)),
     };
-
     Some(Diagnostic::warning("constant-prediction", format!("{}{place}", vacuity.describe())).help(vacuity.advice()))
 }
 
@@ -201,7 +200,7 @@ impl Stratum<'_> {
         let mut found = Findings::default();
         for expression in expressions {
             self.evaluate(&expression.order);
-            let vacuity = self.vacuity(&expression.watched);
+            let vacuity = self.vacuity(expression.value.node, &expression.watched);
             found.vacuity = found.vacuity.or(vacuity);
             let unmeasured = match self.population.cells[0].is_empty() {
                 true => Some("no rows are left to measure".to_owned()),
@@ -214,9 +213,7 @@ impl Stratum<'_> {
                 .for_each(|node| self.estimate(node));
             let results = self.results(expression, unmeasured.as_deref());
             if results.is_empty() {
-                let class = expression.class.as_ref().map_or(String::new(), |class| format!("class {class}"));
-                let place = [self.population.per.named(), class].into_iter().filter(|part| !part.is_empty());
-                found.empty.push(place.collect::<Vec<_>>().join(", "));
+                found.empty.push(located(&self.population.per, expression.class.as_deref(), &Group::default()));
             }
             found.results.extend(results);
             found.excluded.extend(self.exclusions(&expression.order));

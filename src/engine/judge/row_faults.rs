@@ -179,4 +179,30 @@ impl<'a> Run<'a> {
         }
         faults
     }
+
+    /// Where a row is, for a message.
+    pub fn place(&self, dataset: Dataset, mut position: u64) -> String {
+        for file in self.files[dataset as usize] {
+            if position < file.rows {
+                return format!("row {} of {}", position + 1, file.name);
+            }
+            position -= file.rows;
+        }
+        format!("row {}{}", position + 1, if dataset == Dataset::Baseline { " of the baseline" } else { "" })
+    }
+
+    pub fn row_faults(&self, dataset: Dataset) -> Vec<Diagnostic> {
+        let mut faults = self.table_faults(dataset);
+        if let Some(filter) = self.graph.filter.filter(|_| self.kept_rows(dataset) == 0) {
+            faults.push(
+                Diagnostic::error("no-rows", "the policy's `where` leaves no rows").at(self.graph.rows.origin(filter)),
+            );
+        }
+        for (rule, item, plan) in self.items() {
+            let Some(sheet) = self.sheets_of(plan)[dataset as usize] else { continue };
+            let leaves = item.leaves(&self.graph.nodes).filter(|(_, leaf)| leaf.dataset == dataset);
+            faults.extend(leaves.flat_map(|(id, leaf)| self.leaf_faults(rule, leaf, &self.plan.leaves[&id], sheet)));
+        }
+        faults
+    }
 }

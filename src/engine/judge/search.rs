@@ -15,6 +15,7 @@ use crate::diagnostic::Diagnostic;
 use crate::neighbours::{Index, NO_VOTE, Query};
 use crate::outcome::{Feature, Treatment, UnusualRow};
 use crate::plan::Kept;
+use crate::syntax::ast::Level;
 use crate::text;
 
 /// Something to find out about each row.
@@ -83,6 +84,7 @@ pub struct Search {
 
 struct Job<'a> {
     populations: Vec<Population<'a>>,
+    is_gate: bool,
     asks: IndexSet<Ask>,
     leaves: IndexMap<NodeId, (&'a Leaf, &'a Rule)>,
 }
@@ -100,11 +102,13 @@ impl<'a> Run<'a> {
                 };
                 let job = jobs.entry(key).or_insert_with(|| Job {
                     populations: self.populations(rule, plan),
+                    is_gate: false,
                     asks: IndexSet::new(),
                     leaves: IndexMap::new(),
                 });
                 job.asks.extend([score].into_iter().chain(isolation).chain(reach));
                 job.leaves.insert(id, (leaf, rule));
+                job.is_gate |= rule.level != Level::Report;
             }
         }
         let size = |key: &SearchKey, population: &Population| {
@@ -127,7 +131,7 @@ impl<'a> Run<'a> {
     /// Searches one stratum, which is this share of all the work.
     fn search(&self, key: &SearchKey, job: &Job, population: &Population, share: f64) -> Search {
         let (sheet, cells) = population.side(key.dataset);
-        let described = self.points(key.dataset, sheet, cells, &key.space);
+        let described = self.points(key.dataset, sheet, cells, &key.space, job.is_gate);
         let mut search =
             Search { features: described.features, diagnostics: described.diagnostics, ..Search::default() };
         if cells.is_empty() || search.diagnostics.iter().any(Diagnostic::is_error) {
@@ -220,8 +224,14 @@ impl Search {
         other.unusual.into_iter().for_each(|(leaf, rows)| self.unusual.entry(leaf).or_default().extend(rows));
         self.diagnostics.extend(other.diagnostics);
         self.indistinct.extend(other.indistinct);
-        for feature in other.features {
-            match self.features.iter_mut().find(|own| own.name == feature.name && own.treatment == feature.treatment) {
+        for (place, feature) in other.features.into_iter().enumerate() {
+            // Every stratum lists the same features in the same order, so the search starts where it mostly ends.
+            match self
+                .features
+                .iter_mut()
+                .skip(place)
+                .find(|own| own.name == feature.name && own.treatment == feature.treatment)
+            {
                 Some(own) => own.missing += feature.missing,
                 None => self.features.push(feature),
             }

@@ -11,6 +11,7 @@ use crate::engine::scan::frame::Frame;
 use crate::engine::scan::table::Table;
 use crate::engine::scan::values::Values;
 use crate::plan::{Kept, Quantity, TablePlan};
+use crate::stats::moments::Moments;
 
 pub struct Sheet<'a> {
     /// Its place among the tables of its scan.
@@ -101,6 +102,11 @@ impl<'a> Sheet<'a> {
         move |cell| {
             entry.map_or_else(|| self.rows(cell), |entry| self.table.sums[cell as usize * width + entry].value())
         }
+    }
+
+    pub fn spread(&self, quantity: Quantity, cell: u32) -> &'a Moments {
+        let entry = self.plan.spreads.binary_search(&quantity).expect("the plan keeps the spreads that its rules read");
+        &self.table.spreads[cell as usize * self.plan.spreads.len() + entry]
     }
 
     pub fn kept(&self, kept: Kept, cell: u32) -> &'a [f64] {

@@ -1,6 +1,6 @@
 //! The values of a rule's nodes in one stratum.
 
-use std::collections::HashMap;
+use foldhash::HashMap as Map;
 
 use super::Run;
 use super::interval::Interval;
@@ -87,8 +87,6 @@ pub struct Groups {
     /// For each data set, each group's rows in the population.
     pub rows: [Vec<f64>; 2],
 }
-
-type Map<K, V> = HashMap<K, V, foldhash::fast::RandomState>;
 
 pub struct Stratum<'a> {
     pub run: &'a Run<'a>,

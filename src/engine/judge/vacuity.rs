@@ -1,19 +1,24 @@
-//! Results that would pass only because the model treats all measured rows alike.
+//! Results that would pass only because nothing was compared.
 
 use super::Run;
 use super::catalog::NO_LABEL;
 use super::stratum::{Slot, Stratum};
 use crate::check::node::{Dataset, Leaf, Measure, Node, NodeId, Question, Relative};
+use crate::ops::Binary;
 use crate::plan::{Kept, Quantity, Uniform};
+use crate::syntax::ast::Level;
 
 /// In what way nothing was measured.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Vacuity {
     Prediction,
     Score,
+    Output,
     Median,
     Features,
     Isolation,
+    OneGroup,
+    Having,
 }
 
 impl Vacuity {
@@ -21,9 +26,12 @@ impl Vacuity {
         match self {
             Vacuity::Prediction => "the prediction is the same on every row that counts",
             Vacuity::Score => "the score is the same on every row that counts",
+            Vacuity::Output => "the model gives one number to every row that counts",
             Vacuity::Median => "no score that counts is better than the median",
             Vacuity::Features => "every feature is the same on all rows",
             Vacuity::Isolation => "no row of some group has a neighbour in another",
+            Vacuity::OneGroup => "the only group is compared with rows that are mostly its own",
+            Vacuity::Having => "`having` left out a group for how the model treated it",
         }
     }
 
@@ -31,6 +39,8 @@ impl Vacuity {
         match self {
             Vacuity::Features => "list features that tell rows apart",
             Vacuity::Isolation => "take out any feature that gives the group away, or raise `k`",
+            Vacuity::OneGroup => "a comparison needs two groups; check the data and any `having`",
+            Vacuity::Having => "test the size of a group instead, as in `having rows >= 30`",
             _ => "a model that treats everyone alike has perfect parity, so such a result cannot pass",
         }
     }
@@ -52,7 +62,7 @@ fn are_alike<T: PartialEq>(mut values: impl Iterator<Item = T>) -> Option<T> {
 }
 
 impl Stratum<'_> {
-    pub fn vacuity(&self, watched: &[(NodeId, NodeId)]) -> Option<Vacuity> {
+    pub fn vacuity(&self, root: NodeId, watched: &[(NodeId, NodeId)]) -> Option<Vacuity> {
         let of_leaf = |&(wrapper, id): &(NodeId, NodeId)| {
             let Node::Leaf(leaf) = &self.run.graph.nodes[id] else { return None };
             let found = [false, true]
@@ -60,7 +70,61 @@ impl Stratum<'_> {
             let of_groups = self.of_groups(id, leaf, watched).filter(|_| wrapper == id);
             found.into_iter().chain([self.measured[&id].vacuity, of_groups]).flatten().min()
         };
-        watched.iter().filter_map(of_leaf).min()
+        watched.iter().filter_map(of_leaf).min().or_else(|| self.of_gate(root))
+    }
+
+    /// What is in order in a report, but would let a gate pass unearned.
+    fn of_gate(&self, root: NodeId) -> Option<Vacuity> {
+        let nodes = &self.run.graph.nodes;
+        let current = |id| if matches!(nodes[id], Node::Baseline(_)) { Vec::new() } else { nodes[id].operands() };
+        let parts = nodes.reach_through((self.rule.level != Level::Report).then_some(root), current);
+        let divisor = |&id: &NodeId| {
+            if let Node::Binary(Binary::Divide, _, below) = nodes[id] { Some(nodes.bare(below)) } else { None }
+        };
+        let divisors: Vec<NodeId> = parts.iter().filter_map(divisor).collect();
+        parts.iter().find_map(|&id| match nodes[id] {
+            Node::Binary(_, a, b) | Node::Compare { left: a, right: b, .. } => {
+                (self.meets_itself(a, b) || self.meets_itself(b, a)).then_some(Vacuity::OneGroup)
+            }
+            Node::Having { value, condition, .. } => {
+                let is_dropped = |group| self.slot(id, group) == Slot::LeftOut && self.slot(value, group).takes_part();
+                ((0..self.slots(id).len()).any(is_dropped) && self.tests_treatment(condition, &divisors))
+                    .then_some(Vacuity::Having)
+            }
+            _ => None,
+        })
+    }
+
+    /// Whether there is no second group, and one side measures for all rows what the other does for the first.
+    fn meets_itself(&self, grouped: NodeId, whole: NodeId) -> bool {
+        let (nodes, partition) = (&self.run.graph.nodes, &self.groups(grouped).partition);
+        let mut groups = (0..partition.len)
+            .filter(|&group| self.slot(grouped, group) != Slot::LeftOut && !partition.has_missing_label(group));
+        let measures = |side| {
+            nodes
+                .leaves(nodes.operands(side))
+                .filter(|(_, leaf)| leaf.dataset == Dataset::Current)
+                .map(|(_, leaf)| &leaf.measure)
+        };
+        self.is_grouped(grouped)
+            && !self.is_grouped(whole)
+            && groups.nth(1).is_none()
+            && measures(whole).any(|measure| measures(grouped).any(|own| own == measure))
+    }
+
+    /// Whether a condition reads the prediction, other than to make sure that a divisor is large enough.
+    fn tests_treatment(&self, condition: NodeId, divisors: &[NodeId]) -> bool {
+        let nodes = &self.run.graph.nodes;
+        let reads_prediction = |&side: &NodeId| {
+            nodes.leaves(nodes.operands(side)).any(|(id, _)| !self.run.plan.leaves[&id].uniform.is_empty())
+        };
+        let is_divisor = |side: NodeId| {
+            let agree = |(own, other): (&Slot, &Slot)| own == other || *other == Slot::LeftOut;
+            let alike = divisors.iter().filter(|&&divisor| nodes.by(divisor) == nodes.by(side));
+            alike.into_iter().any(|&divisor| self.slots(side).iter().zip(self.slots(divisor)).all(agree))
+        };
+        let comparisons = nodes.operands(condition).into_iter().filter(|&id| matches!(nodes[id], Node::Compare { .. }));
+        comparisons.flat_map(|id| nodes[id].operands()).filter(reads_prediction).any(|side| !is_divisor(side))
     }
 
     /// The cells of the population, or only those that have weight and a group that is kept. One approval in a group
@@ -88,8 +152,14 @@ impl Stratum<'_> {
             let present = cells.clone().map(|cell| ranks[cell as usize]).filter(|&rank| rank != NO_LABEL);
             are_alike(present).is_some_and(|only| only == 1 || matches!(test, Uniform::Key(_)))
         };
+        let plan = &self.run.plan.leaves[&id];
         match leaf.measure {
-            _ if self.run.plan.leaves[&id].uniform.iter().any(is_uniform) => Some(Vacuity::Prediction),
+            _ if plan.uniform.iter().any(is_uniform) => Some(Vacuity::Prediction),
+            _ if let Some(output) = plan.output.filter(|_| self.rule.level != Level::Report) => {
+                let extremes =
+                    cells.flat_map(|cell| sheet.spread(output, cell).variables.iter().flat_map(|x| [x.min, x.max]));
+                are_alike(extremes).map(|_| Vacuity::Output)
+            }
             Measure::Relative(
                 Relative::RocAuc { score, .. }
                 | Relative::AveragePrecision { score, .. }

@@ -1,21 +1,18 @@
 //! Evaluates row expressions on a batch. One that reads a single coded column runs on its distinct values alone.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow_array::{Array, ArrayRef};
 use arrow_buffer::ScalarBuffer;
 use arrow_schema::ArrowError;
+use foldhash::HashMap as Map;
 
 use super::arrays::{self, Missing, Stored};
 use super::values::{Labels, Texts, UNKNOWN, Values, comparing, flag, unflag};
 use crate::check::bounds::Real;
 use crate::check::row::{Domain, Reads, Row, RowId, Rows, bin_labels};
-
 use crate::ops::{Binary, Comparator, Unary, finite};
 use crate::{limits, vector};
-
-type Map<K, V> = HashMap<K, V, foldhash::fast::RandomState>;
 
 enum Column {
     Plain(Values),
@@ -35,7 +32,6 @@ enum Column {
 pub struct Frame {
     pub len: usize,
     columns: Map<usize, Column>,
-
     known: Map<RowId, Values>,
     /// Whether a conversion has met a value that it could not read.
     unreadable: bool,

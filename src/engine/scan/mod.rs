@@ -22,7 +22,6 @@ use arrow_schema::ArrowError;
 
 use serde::{Deserialize, Serialize};
 
-use super::judge;
 use crate::check::Graph;
 use crate::check::node::Dataset;
 use crate::check::row::RowId;
@@ -92,10 +91,17 @@ pub struct Accumulator<'p> {
     interners: Vec<Interner>,
     /// The size of table at which groups are next counted against their limit.
     next_count: usize,
+    /// That count takes the judge, which is a later stage.
+    has_too_many_groups: fn(&Accumulator) -> bool,
 }
 
 impl<'p> Accumulator<'p> {
-    pub(crate) fn new(plan: &'p Plan, dataset: Dataset, scan: &'p Scan) -> Self {
+    pub(crate) fn new(
+        plan: &'p Plan,
+        dataset: Dataset,
+        scan: &'p Scan,
+        has_too_many_groups: fn(&Accumulator) -> bool,
+    ) -> Self {
         let tables = scan.tables.iter().map(|_| Table::default()).collect();
         let state =
             State { tables, censuses: scan.censuses.iter().map(|_| Census::default()).collect(), ..State::default() };
@@ -109,6 +115,7 @@ impl<'p> Accumulator<'p> {
             frame: Frame::default(),
             interners: scan.columns.iter().map(|_| Interner::default()).collect(),
             next_count: 5 * limits::GROUPS,
+            has_too_many_groups,
         }
     }
 
@@ -214,7 +221,7 @@ impl<'p> Accumulator<'p> {
         };
         for (plan, census) in self.scan.censuses.iter().zip(censuses) {
             if census.is_open(plan) {
-                let live = if matches!(plan.purpose, Purpose::Role(_)) { &kept } else { &existing };
+                let live = if matches!(plan.purpose, Purpose::Literals { .. }) { &existing } else { &kept };
                 census.update(plan, &frame.view(rows, plan.value), frame.len, live.as_deref());
             }
         }
@@ -235,7 +242,7 @@ impl<'p> Accumulator<'p> {
         let size = largest.max(5 * self.state.spellings.codes().min(largest));
         if size > self.next_count {
             self.next_count = 4 * size;
-            self.state.halted |= judge::has_too_many_groups(self);
+            self.state.halted |= (self.has_too_many_groups)(self);
         }
     }
 

@@ -59,7 +59,10 @@ impl<'p> Accumulator<'p> {
             return Err(refuse("for another plan".into()));
         }
         let state: State = postcard::from_bytes(rest).map_err(|_| refuse("into a state that is cut short".into()))?;
-        self.merge(Accumulator { state, ..Accumulator::new(self.plan, self.dataset, self.scan) });
+        self.merge(Accumulator {
+            state,
+            ..Accumulator::new(self.plan, self.dataset, self.scan, self.has_too_many_groups)
+        });
         Ok(())
     }
 }

@@ -1,16 +1,19 @@
 //! What a report was made from, so that a reviewer can tell that it is about these files and no others.
 
+mod differences;
+
 use std::io::Read;
 use std::path::Path;
 
+pub(crate) use differences::differences;
 use jiff::civil::Date;
 use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 
 use crate::data::Source;
 use crate::diagnostic::{Diagnostic, PolicyFile};
-use crate::engine::Settings;
 use crate::outcome::Outcome;
+use crate::outcome::evidence::today;
 pub use crate::outcome::evidence::{Evidence, Fingerprint};
 
 fn hex(digest: &[u8]) -> String {
@@ -20,8 +23,7 @@ fn hex(digest: &[u8]) -> String {
 impl Evidence {
     /// Evidence that names no file yet, for a day or else today.
     pub fn new(as_of: Option<Date>, seed: u64) -> Evidence {
-        let (version, as_of, none) =
-            (env!("CARGO_PKG_VERSION").into(), Settings { as_of, ..Settings::default() }.day(), Vec::new);
+        let (version, as_of, none) = (env!("CARGO_PKG_VERSION").into(), as_of.unwrap_or_else(today), Vec::new);
         Evidence {
             version,
             as_of,

@@ -1,0 +1,148 @@
+//! Gates that a stray cell, a likely slip in the policy or a dead model would otherwise let pass.
+
+use crate::support::{assert_verdicts, outcome, table, values};
+
+const PARITY: &str = "require demographic_parity(by sex) < 0.1";
+
+#[test]
+fn text_among_the_numbers_of_a_feature_stops_a_gate() {
+    let rows: String = (10..14).map(|income| format!("{income},0.2\n{income}.01,0.8\n")).collect();
+    let gate = "require lipschitz_consistency(features=[income]) > 0.9";
+    assert_verdicts(&format!("income,score\n{rows}"), &[(gate, "fail")]);
+    for stray in ["unknown", "$10"] {
+        assert_verdicts(
+            &format!("income,score\n{rows}{stray},0.8\n"),
+            &[
+                (gate, "error"),
+                ("report lipschitz_consistency(features=[income])", "none"),
+                ("features text(income); require lipschitz_consistency > 0.9", "pass"),
+            ],
+        );
+    }
+}
+
+#[test]
+fn an_identifier_is_no_feature_for_a_gate() {
+    let data =
+        (0..24).fold("id,age,score\n".to_owned(), |text, row| text + &format!("p{row},{row},0.{}\n", 2 + row % 2 * 6));
+    assert_verdicts(
+        &data,
+        &[
+            ("require lipschitz_consistency(features=[id, age]) > 0.9", "error"),
+            ("require lipschitz_consistency(features=[age]) > 0.9", "fail"),
+        ],
+    );
+}
+
+#[test]
+fn the_score_and_the_protected_columns_are_no_features_for_a_gate() {
+    let data = (0..6).fold("sex,x,score,rating\n".to_owned(), |text, x| text + &format!("F,{x},0.1,1\nM,{x},0.8,8\n"));
+    let gate = |declarations: &str| format!("{declarations}; require consistency(k=2) > 0.9");
+    assert_verdicts(
+        &data,
+        &[
+            (&gate("prediction score >= 0.5; features x"), "fail"),
+            (&gate("prediction score >= 0.5; features x, score"), "error"),
+            (&gate("prediction score >= 0.5; features x, sex; protected sex"), "error"),
+            (&gate("prediction rating >= 5; features x, rating"), "pass"),
+            ("prediction score >= 0.5; protected sex; report consistency(k=2, features=[score, sex])", "none"),
+        ],
+    );
+}
+
+#[test]
+fn a_condition_does_not_take_a_stray_label_for_no() {
+    let data = table("sex,denied", &[("F,1", 1), ("F,0", 1), ("F,Yes", 6), ("M,1", 1), ("M,0", 7)]);
+    let gate = |declarations: &str| format!("{declarations}; {PARITY}");
+    assert_verdicts(
+        &data,
+        &[
+            (&gate("prediction denied == 1"), "error"),
+            (&gate("prediction denied in [1, \"Yes\"]"), "fail"),
+            (&gate("prediction denied == \"1\""), "pass"),
+            ("prediction denied == 1; report selection_rate", "none"),
+        ],
+    );
+    let data = table("sex,decision", &[("F,no", 1), ("F,yes", 1), ("F,NA", 6), ("M,no", 1), ("M,yes", 7)]);
+    assert_verdicts(
+        &data,
+        &[
+            (&gate("prediction decision != \"no\""), "error"),
+            (&gate("prediction decision != \"no\" and decision != \"NA\""), "fail"),
+            (&gate("prediction decision != \"no\"; missing \"NA\"; where decision is not missing"), "fail"),
+        ],
+    );
+    let approved_or_not = table("sex,decision", &[("F,A", 1), ("F,NA", 1), ("M,A", 1), ("M,NA", 1)]);
+    assert_verdicts(&approved_or_not, &[(&gate("prediction decision == \"A\""), "pass")]);
+}
+
+#[test]
+fn a_flag_is_one_group_however_it_is_written() {
+    assert_verdicts("sex,prediction\n0,1\n0,0\nFalse,1\nFalse,0\n", &[(PARITY, "undecided")]);
+    assert_eq!(values(&outcome("report rows(by a)", "a\n0\nFalse\ntrue\n1\n1\n"), 0), [2.0, 3.0]);
+    assert_eq!(values(&outcome("report rows(by a)", "a\n1\n2\ntrue\n"), 0), [1.0; 3]);
+}
+
+/// B is never selected. W and A are, half the time and rightly.
+fn with_a_harmed_group() -> String {
+    let lines = [("W,1,1", 20), ("W,0,0", 15), ("W,1,0", 5), ("A,1,1", 20), ("A,0,0", 15), ("A,1,0", 5), ("B,1,0", 25)];
+    table("race,truth,prediction", &lines)
+}
+
+#[test]
+fn having_cannot_leave_out_a_group_for_being_harmed() {
+    assert_verdicts(
+        &with_a_harmed_group(),
+        &[
+            ("require impact_ratio(by race, having selected >= 5) >= 0.8", "undecided"),
+            ("require equal_opportunity(by race, having tp >= 5) < 0.1", "undecided"),
+            ("having selection_rate > 0; require demographic_parity(by race) < 0.1", "undecided"),
+            ("require impact_ratio(by race, having rows >= 30) >= 0.8", "pass"),
+            ("require predictive_parity(by race, having selected >= 5) < 0.1", "pass"),
+            ("require fpr(by race, having fp + tn >= 5) < 0.1", "pass"),
+            ("where race != \"B\"; require impact_ratio(by race, having selected >= 5) >= 0.8", "pass"),
+        ],
+    );
+}
+
+#[test]
+fn one_group_is_not_compared_with_itself() {
+    let gate = "selection_rate(by race) / selection_rate >= 0.8";
+    assert_verdicts(
+        &with_a_harmed_group(),
+        &[
+            (&format!("require {gate}"), "fail"),
+            (&format!("require {gate} where race != \"B\""), "pass"),
+            (&format!("require {gate} where race == \"W\""), "undecided"),
+            ("require selection_rate >= 0.8 * selection_rate(by race) where race == \"W\"", "undecided"),
+            ("require share(by race) > 0.2 where race == \"W\"", "undecided"),
+            ("require selection_rate(by race, where race == \"W\") >= selection_rate", "pass"),
+            ("require selection_rate(by race) > 0.4 and selection_rate > 0.4 where race == \"W\"", "pass"),
+        ],
+    );
+}
+
+#[test]
+fn a_limit_that_the_best_off_group_sets_is_no_limit() {
+    assert_verdicts(
+        &with_a_harmed_group(),
+        &[
+            ("require z_score(by race) < 2", "error"),
+            ("require z_score(by race) <= 0", "error"),
+            ("require impact_ratio(by race, agg max) >= 0.8", "error"),
+            ("require z_score(by race) between -2 and 2", "fail"),
+            ("require z_score(by race) > -2", "fail"),
+            ("require z_score(by race, against=\"B\") < 2", "fail"),
+            ("require impact_ratio(by race, agg min) >= 0.8", "fail"),
+        ],
+    );
+}
+
+#[test]
+fn one_score_or_estimate_for_everyone_is_not_parity() {
+    let gates = ["require mean_score(by sex, agg range) < 0.05", "require mean_prediction(by sex, agg range) < 0.05"];
+    let dead = table("sex,score,prediction", &[("F,0.5,7", 4), ("M,0.5,7", 4)]);
+    assert_verdicts(&dead, &gates.map(|gate| (gate, "undecided")));
+    let even = table("sex,score,prediction", &[("F,0.25,6", 2), ("F,0.75,8", 2), ("M,0.5,7", 4)]);
+    assert_verdicts(&even, &gates.map(|gate| (gate, "pass")));
+}
