@@ -160,4 +160,4 @@ def repair(
     if out is not None:
         report.save_table(out)
         return Repair(report, None)
-    return Repair(report, _tables.repaired(data, report.factors(len(data)), are_weights=method == "reweigh"))
+    return Repair(report, _tables.repaired(data, report, are_weights=method == "reweigh"))

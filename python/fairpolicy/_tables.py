@@ -1,7 +1,7 @@
 """What differs between the kinds of table. No library is imported unless the caller's table comes from it."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from . import _native
@@ -34,6 +34,9 @@ def _pandas_columns(frame: Any) -> list[tuple[str, Any]]:
 def _arrow_column(column: Any) -> Any:
     import pyarrow as pa
 
+    if library(column) == "polars":
+        # PyArrow would take it one Python value at a time.
+        return column.to_arrow()
     try:
         return pa.array(column, from_pandas=True)
     except (pa.ArrowInvalid, pa.ArrowTypeError, OverflowError):
@@ -126,17 +129,18 @@ def rereadable(data: Any) -> Any:
     return pa.table(data)
 
 
-def repaired(table: Any, factors: Sequence[float], are_weights: bool) -> Any:
+def repaired(table: Any, report: _native.Report, are_weights: bool) -> Any:
     """A table of the same kind, with the weights added or with each row so many times."""
     if are_weights:
+        factors = report.factors(len(table))
         match library(table):
             case "pandas":
                 return table.assign(**{_native.WEIGHT_COLUMN: factors})
             case "polars":
                 import polars as pl
 
-                return table.with_columns(pl.Series(_native.WEIGHT_COLUMN, factors))
+                return table.with_columns(pl.Series(_native.WEIGHT_COLUMN, factors, pl.Float64))
             case _:
                 return table.append_column(_native.WEIGHT_COLUMN, [factors])
-    rows = [row for row, copies in enumerate(factors) for _ in range(int(copies))]
+    rows = report.resampled_rows(len(table))
     return table[rows] if library(table) == "polars" else table.take(rows)

@@ -93,6 +93,12 @@ impl Report {
         Ok(self.repair()?.factors(rows))
     }
 
+    /// The places of so many rows, each once for each of its copies after resampling.
+    fn resampled_rows(&self, rows: usize) -> PyResult<Vec<usize>> {
+        let copies = self.factors(rows)?.into_iter().enumerate();
+        Ok(copies.flat_map(|(row, copies)| std::iter::repeat_n(row, copies as usize)).collect())
+    }
+
     fn save_table(&self, py: Python, path: PathBuf) -> PyResult<()> {
         files::refuse_inputs(&path, &self.inputs).map_err(raise)?;
         py.detach(|| self.repair()?.save(&self.sources[0], &path).map_err(raise))

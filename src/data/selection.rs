@@ -40,6 +40,10 @@ impl OpenFile {
         self.table.refuse_unlisted(&file.path).map_err(|problem| problem.in_file(file))
     }
 
+    pub fn is_typed(&self) -> bool {
+        self.table.is_typed()
+    }
+
     pub fn metadata(&self) -> HashMap<String, String> {
         self.table.metadata()
     }

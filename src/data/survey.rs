@@ -1,9 +1,10 @@
 //! Finds one type for each column, in which all its cells can be written again.
 
+use arrow_array::StringArray;
 use arrow_array::cast::AsArray;
 use arrow_schema::DataType;
 
-use super::{ColumnRequest, DataError, Source, Usage};
+use super::{ColumnRequest, DataError, OpenFile, Source, Usage};
 use crate::text::has_leading_zero;
 
 /// The type that a column is written in, given how it arrives.
@@ -51,9 +52,10 @@ pub fn typed_columns(source: &Source) -> Result<Vec<(ColumnRequest, DataType)>, 
         source.each_batch(&names, usage, |batch| {
             for ((known, spelt), array) in found.iter_mut().zip(batch.columns()) {
                 let texts = array.as_any_dictionary_opt().and_then(|cells| cells.values().as_string_opt::<i32>());
-                *spelt = texts
-                    .map_or(Spelling::Decimal, |texts| texts.iter().flatten().map(spelling).max().unwrap_or(*spelt))
-                    .max(*spelt);
+                if *spelt != Spelling::Other {
+                    let widest = |texts: &StringArray| texts.iter().flatten().map(spelling).max().unwrap_or(*spelt);
+                    *spelt = texts.map_or(Spelling::Decimal, widest).max(*spelt);
+                }
                 *known = match (known.clone(), plain(array.data_type())) {
                     (DataType::Null, kind) | (kind, DataType::Null) => kind,
                     (a, b) if a == b => a,
@@ -76,5 +78,7 @@ pub fn typed_columns(source: &Source) -> Result<Vec<(ColumnRequest, DataType)>, 
         };
         (ColumnRequest { name: name.clone(), usage }, kind)
     };
-    Ok(names.iter().zip(survey(Usage::Label)?).zip(survey(Usage::Any)?).map(column).collect())
+    let written = survey(Usage::Label)?;
+    let read = if source.opened.iter().all(OpenFile::is_typed) { written.clone() } else { survey(Usage::Any)? };
+    Ok(names.iter().zip(written).zip(read).map(column).collect())
 }

@@ -18,6 +18,11 @@ pub trait Table: Send + Sync {
         HashMap::new()
     }
 
+    /// Whether its columns have the same types whatever they are used for.
+    fn is_typed(&self) -> bool {
+        false
+    }
+
     /// Fails if the file has a column beyond its headers, which a copy of it would lose.
     fn refuse_unlisted(&self, _path: &Path) -> Result<(), Problem> {
         Ok(())

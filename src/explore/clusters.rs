@@ -7,7 +7,8 @@ use rayon::prelude::*;
 
 use super::{Feature, Study};
 use crate::engine::Series;
-use crate::text;
+use crate::stats::moments::Sum;
+use crate::{text, vector};
 
 /// The centres are fitted on about this many rows, and then all rows are assigned.
 const MOST_FITTED: usize = 30_000;
@@ -54,24 +55,20 @@ struct Centres {
 
 impl<'a> Space<'a> {
     fn new(study: &'a Study, features: &[&'a Feature]) -> Self {
+        let axis = |feature: &&'a Feature| match &feature.series {
+            Series::Labels { codes, labels } => Axis::Category { codes, labels },
+            Series::Numbers(values) => {
+                let present = || values.iter().zip(&study.frequencies).filter(|(value, _)| !value.is_nan());
+                let mean_of = |of: &dyn Fn(f64) -> f64, rows: f64| {
+                    Sum::of(present().map(|(&value, times)| of(value) * (times / rows)))
+                };
+                let rows = present().map(|(_, times)| times).sum();
+                let mean = mean_of(&|value| value, rows);
+                Axis::Number { values, mean, spread: mean_of(&|value| (value - mean).powi(2), rows).sqrt() }
+            }
+        };
         let mut space = Space { axes: Vec::new(), width: 0, frequencies: &study.frequencies };
-        for feature in features {
-            let axis = match &feature.series {
-                Series::Labels { codes, labels } => Axis::Category { codes, labels },
-                Series::Numbers(values) => {
-                    let mut moments = crate::stats::moments::Moments::new(1);
-                    values
-                        .iter()
-                        .zip(&study.frequencies)
-                        .filter(|(value, _)| !value.is_nan())
-                        .for_each(|(&value, &times)| moments.add(times, &[value]));
-                    Axis::Number {
-                        values,
-                        mean: moments.variables[0].mean(),
-                        spread: (moments.product(0, 0) / moments.weight).sqrt(),
-                    }
-                }
-            };
+        for (feature, axis) in features.iter().zip(features.par_iter().map(axis).collect::<Vec<_>>()) {
             let start = space.width;
             space.width += axis.width();
             space.axes.push((axis, &feature.name, start));
@@ -80,7 +77,10 @@ impl<'a> Space<'a> {
     }
 
     fn entries(&self, row: usize) -> impl Iterator<Item = (usize, f64)> {
-        self.axes.iter().map(move |(axis, _, start)| (start + axis.at(row).0, axis.at(row).1))
+        self.axes
+            .iter()
+            .map(move |(axis, _, start)| (start, axis.at(row)))
+            .map(|(start, (place, value))| (start + place, value))
     }
 
     /// The means of rows that are each given with their centre.
@@ -102,17 +102,32 @@ impl<'a> Space<'a> {
 
     /// Each row's nearest centre, and its squared distance from it.
     fn nearest(&self, centres: &Centres, rows: &[usize]) -> Vec<(usize, f64)> {
-        let nearest = |distances: &mut Vec<f64>, &row: &usize| {
-            distances.clone_from(&centres.squares);
-            for (place, value) in self.entries(row) {
-                distances
-                    .iter_mut()
-                    .zip(&centres.places[place * centres.count..])
-                    .for_each(|(distance, centre)| *distance += value * (value - 2.0 * centre));
+        // Many rows at a time, one centre after another, so that the loops use vector instructions.
+        let nearest = |rows: &[usize]| {
+            let entries = self.axes.iter().map(|(axis, ..)| rows.iter().map(|&row| axis.at(row)).unzip());
+            let entries: Vec<(Vec<usize>, Vec<f64>)> = entries.collect();
+            let (mut least, mut nearest) = (vec![f64::INFINITY; rows.len()], vec![0; rows.len()]);
+            for centre in 0..centres.count {
+                let mut distances = vec![centres.squares[centre]; rows.len()];
+                for ((axis, _, start), (places, values)) in self.axes.iter().zip(&entries) {
+                    let own = &centres.places[start * centres.count + centre..];
+                    if axis.width() == 1 {
+                        let own = own[0];
+                        vector::update(&mut distances, values, move |sum, value| sum + value * (value - 2.0 * own));
+                    } else {
+                        distances
+                            .iter_mut()
+                            .zip(places)
+                            .for_each(|(sum, place)| *sum += 1.0 - 2.0 * own[place * centres.count]);
+                    }
+                }
+                let is_nearer = vector::zip(&distances, &least, |distance, least| distance < least);
+                vector::update(&mut nearest, &is_nearer, move |own, is_nearer| if is_nearer { centre } else { own });
+                vector::update(&mut least, &distances, f64::min);
             }
-            distances.iter().copied().enumerate().min_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default()
+            nearest.into_iter().zip(least)
         };
-        rows.par_iter().with_min_len(1024).map_init(Vec::new, nearest).collect()
+        rows.par_chunks(512).flat_map_iter(nearest).collect()
     }
 
     /// The first centres, by k-means++.

@@ -1,7 +1,7 @@
 //! The columns that were gathered, and the groups that they make.
 
 use crate::check::row::RowId;
-use crate::engine::Series;
+use crate::engine::{Series, number_distinct};
 use crate::plan::Kept;
 use crate::text;
 
@@ -42,35 +42,36 @@ impl Gathered {
                 if let Series::Labels { codes, labels } = self.series(*id) { Some((codes, labels)) } else { None }
             })
         };
-        let (mut sizes, mut all) =
-            (indexmap::IndexMap::<Vec<u32>, usize, foldhash::fast::RandomState>::default(), Vec::with_capacity(rows));
-        let (codes, mut key): (Vec<_>, Vec<u32>) = (columns_of().map(|(codes, _)| codes).collect(), Vec::new());
-        for row in 0..rows {
-            key.splice(.., codes.iter().map(|codes| codes[row]));
-            let group = sizes.get_index_of(&key).unwrap_or_else(|| sizes.insert_full(key.clone(), 0).0);
-            sizes[group] += 1;
-            all.push(group as u32);
+        let (mut all, mut count) = (vec![0; rows], 1);
+        for (codes, labels) in columns_of() {
+            let crossed = all.iter().zip(codes).map(|(&group, &code)| group as usize * labels.len() + code as usize);
+            (all, count) = if count == 1 {
+                (codes.clone(), labels.len())
+            } else {
+                let (groups, distinct) = number_distinct(crossed);
+                (groups, distinct.len())
+            };
         }
-        let mut order: Vec<usize> = (0..sizes.len()).collect();
-        order.sort_by_key(|&group| std::cmp::Reverse(sizes[group]));
-        let mut rank = vec![0; order.len()];
+        let (mut sizes, mut firsts) = (vec![0usize; count], vec![0; count]);
+        for (row, &group) in all.iter().enumerate().rev() {
+            (sizes[group as usize], firsts[group as usize]) = (sizes[group as usize] + 1, row);
+        }
+        let mut order: Vec<usize> = (0..count).filter(|&group| sizes[group] > 0).collect();
+        order.sort_by_key(|&group| (std::cmp::Reverse(sizes[group]), firsts[group]));
+        let mut rank = vec![0; count];
         order.iter().enumerate().for_each(|(place, &group)| rank[group] = place as u32);
         all.iter_mut().for_each(|group| *group = rank[*group as usize]);
-        let keys: Vec<&Vec<u32>> = sizes.keys().collect();
-        let label = |&group: &usize| {
-            let labels = columns_of()
-                .zip(keys[group])
-                .map(|((_, labels), &code)| labels[code as usize].as_deref().unwrap_or(text::MISSING));
-            labels.collect::<Vec<_>>().join(", ")
+        let labels_of = |group: usize| {
+            let first = firsts[group];
+            columns_of().map(move |(codes, labels)| labels[codes[first] as usize].as_deref())
         };
+        let label =
+            |&group: &usize| Vec::from_iter(labels_of(group).map(|label| label.unwrap_or(text::MISSING))).join(", ");
         Grouping {
             names: columns.iter().map(|(_, name)| name.clone()).collect(),
             of_row: all.iter().map(|&group| ((group as usize) < MOST_GROUPS).then_some(group as u8)).collect(),
             labels: order.iter().map(label).collect(),
-            is_known: order
-                .iter()
-                .map(|&group| columns_of().zip(keys[group]).all(|((_, labels), &code)| labels[code as usize].is_some()))
-                .collect(),
+            is_known: order.iter().map(|&group| labels_of(group).all(|label| label.is_some())).collect(),
             all,
         }
     }

@@ -11,6 +11,7 @@ pub mod scan;
 mod segments;
 
 use indexmap::IndexSet;
+use rayon::prelude::*;
 
 use crate::Policy;
 use crate::check::node::Dataset;
@@ -21,6 +22,7 @@ use crate::engine::{Series, Settings, evaluate_on};
 use crate::plan::{Kept, Plan};
 use gaps::Gap;
 use grouping::{Gathered, Grouping, MOST_GROUPS};
+use repair::Method;
 pub(crate) use rewrite::table_format;
 
 fn within(option: &str, value: f64, least: f64, most: f64) -> Result<(), Diagnostic> {
@@ -58,9 +60,12 @@ struct Study {
 }
 
 impl Study {
-    /// Only a repair asks for the weights of rows that are left out, which takes one more pass.
-    fn read(policy: &Policy, source: &Source, all_weights: bool, settings: &Settings) -> Result<Study, Error> {
-        let (graph, exploration) = crate::check::explore(&policy.program, source.headers())?;
+    /// Reads only what a method of repair needs, or with `None` what a scan does.
+    fn read(policy: &Policy, source: &Source, repair: Option<Method>, settings: &Settings) -> Result<Study, Error> {
+        let (graph, mut exploration) = crate::check::explore(&policy.program, source.headers())?;
+        if repair == Some(Method::Reweigh) {
+            exploration.features.clear();
+        }
         let mut plan = Plan::new(graph);
         // The same faults in the data that would stop a check stop this.
         let mut counts = plan.accumulator();
@@ -71,10 +76,11 @@ impl Study {
         let mut labelled =
             |(id, name): &(RowId, String)| (plan.graph.rows.add(Row::ToLabel(*id), &origin), name.clone());
         let protected: Vec<(RowId, String)> = exploration.protected.iter().map(&mut labelled).collect();
-        let planned = gaps::plan(
+        let mut planned = gaps::plan(
             &mut plan.graph,
             exploration.truth.filter(|_| !exploration.has_predictions).map(|truth| (truth, &protected[..])),
         );
+        planned.retain(|_| repair.is_none());
         let truth = exploration.truth.map(|truth| plan.graph.rows.add(Row::ToNumber(truth), &origin));
         let graph = &plan.graph;
         let labels = protected
@@ -100,7 +106,9 @@ impl Study {
         let or_ones =
             |id: Option<RowId>| id.map_or(vec![1.0; positions.len()], |id| gathered.numbers(Kept::Number(id)));
         let mut weights_left_out = Vec::new();
-        if let Some(weight) = exploration.weight.filter(|_| all_weights && graph.filter.or(graph.frequency).is_some()) {
+        if let Some(weight) =
+            exploration.weight.filter(|_| repair.is_some() && graph.filter.or(graph.frequency).is_some())
+        {
             let (mut kept, mut places) = (positions.iter().peekable(), 0..);
             source.each_requested(&plan.request(&scan), |batch| {
                 let weights = evaluate_on(graph, &batch, &[weight])?[0].numbers();
@@ -115,14 +123,14 @@ impl Study {
             weights: or_ones(exploration.weight),
             features: Vec::new(),
             protected: protected
-                .iter()
+                .par_iter()
                 .map(|column| gathered.grouping(std::slice::from_ref(column), positions.len()))
                 .collect(),
             intersection: gathered.grouping(&protected, positions.len()),
             favored: truth.map(|truth| {
                 gathered.numbers(Kept::Number(truth)).iter().map(|&x| (x == 1.0) != graph.labels.adverse).collect()
             }),
-            gaps: planned.into_iter().filter_map(|gap| gap.measured(&gathered, positions.len())).collect(),
+            gaps: planned.into_par_iter().filter_map(|gap| gap.measured(&gathered, positions.len())).collect(),
             diagnostics: diagnostics.into_iter().chain(exploration.notes).collect(),
             positions,
         };

@@ -3,6 +3,7 @@
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
+use rayon::prelude::*;
 use serde::Serialize;
 
 use super::clusters::cluster;
@@ -128,7 +129,7 @@ impl Policy {
     pub fn repair(&self, source: &Source, options: &RepairOptions, settings: &Settings) -> Result<Repair, Error> {
         super::within("segments", options.segments as f64, 1.0, limits::SEGMENTS as f64)?;
         super::within("strength", options.strength, 0.0, limits::STRENGTH)?;
-        let study = Study::read(self, source, true, settings)?;
+        let study = Study::read(self, source, Some(options.method), settings)?;
         let Some(favored) = &study.favored else {
             let error = Diagnostic::error("role", "a repair needs the truth, with a positive label");
             return Err(error
@@ -173,19 +174,19 @@ impl Study {
     }
 
     /// The outcomes of each part of the rows that has any.
-    fn outcomes<K: Ord>(
+    fn outcomes<K: Ord + std::hash::Hash>(
         &self,
         favored: &[bool],
         part_of: impl Fn(usize) -> K,
     ) -> std::collections::BTreeMap<K, Outcomes> {
-        let mut parts = std::collections::BTreeMap::<K, Outcomes>::new();
+        let mut parts = foldhash::HashMap::<K, Outcomes>::default();
         for (row, &favored) in favored.iter().enumerate() {
             let outcomes = parts.entry(part_of(row)).or_default();
             outcomes.weights[usize::from(!favored)] += self.weights[row] * self.frequencies[row];
             outcomes.rows += self.frequencies[row];
             outcomes.favored.extend(favored.then_some(row));
         }
-        parts
+        parts.into_iter().collect()
     }
 }
 
@@ -227,7 +228,7 @@ impl Repair {
     /// rate would change little. Raising the groups that lag does, and it removes no row.
     fn resample(&mut self, study: &Study, favored: &[bool], options: &RepairOptions) {
         let (proxies, features): (Vec<_>, Vec<_>) =
-            study.features.iter().partition(|feature| study.is_strong_proxy(feature));
+            study.features.par_iter().partition(|feature| study.is_strong_proxy(feature));
         self.diagnostics.extend(proxies.iter().map(|proxy| {
             Diagnostic::note(
                 "proxy",

@@ -150,7 +150,7 @@ impl Policy {
     pub fn scan(&self, source: &Source, options: &ScanOptions, settings: &Settings) -> Result<Scan, Error> {
         super::within("segments", options.segments as f64, 1.0, limits::SEGMENTS as f64)?;
         super::within("cutoff", options.cutoff, 0.0, f64::MAX)?;
-        let study = Study::read(self, source, false, settings)?;
+        let study = Study::read(self, source, None, settings)?;
         let named: Vec<_> = study.features.iter().filter(|feature| feature.written.is_some()).collect();
         let binned: Vec<Binned> = named.par_iter().map(|feature| Binned::new(feature)).collect();
         let (segments, candidates) = study.segments(&binned, options.seed, settings);

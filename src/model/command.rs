@@ -6,6 +6,7 @@ use std::process::{Command, Stdio};
 
 use arrow_array::RecordBatch;
 use arrow_schema::DataType;
+use rayon::prelude::*;
 use tempfile::NamedTempFile;
 
 use super::{Model, Sink, model_error};
@@ -31,7 +32,7 @@ impl CommandModel {
 
 /// CSV has no lists, so every column goes as its text.
 fn as_text(batch: &RecordBatch) -> Result<RecordBatch, Error> {
-    let fields = batch.schema_ref().fields().iter().zip(batch.columns());
+    let fields = batch.schema_ref().fields().par_iter().zip(batch.columns());
     let columns = fields.map(|(field, array)| Ok((field.name(), converted(array, field.name(), &DataType::Utf8)?)));
     Ok(RecordBatch::try_from_iter(columns.collect::<Result<Vec<_>, Error>>()?)?)
 }

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use arrow_array::{ArrayRef, RecordBatch, UInt32Array};
 use arrow_schema::ArrowError;
-use arrow_select::take::{take, take_record_batch};
+use arrow_select::take::take;
+use rayon::prelude::*;
 
 use super::{Model, model_error};
 use crate::check::Graph;
@@ -35,6 +36,12 @@ fn keys(values: &Values, key: fn(&str) -> String) -> (Vec<u32>, Vec<Option<Strin
     (labels.codes.to_vec(), labels.texts.iter().map(|label| label.map(key)).collect())
 }
 
+/// The first of these rows that has each code.
+fn first_of_each(codes: &[u32], count: usize, rows: impl Iterator<Item = u32>) -> impl Iterator<Item = u32> {
+    let mut is_seen = vec![false; count];
+    rows.filter(move |&row| !std::mem::replace(&mut is_seen[codes[row as usize] as usize], true))
+}
+
 /// The rows of a batch that the policy keeps.
 fn kept(graph: &Graph, batch: &RecordBatch) -> Result<Vec<u32>, Error> {
     let tests: Vec<RowId> = graph.filter.into_iter().chain(graph.frequency).collect();
@@ -48,10 +55,12 @@ impl Subject {
         let (kept, (codes, own)) =
             (kept(graph, batch)?, keys(&evaluate_on(graph, batch, &[self.labels_of])?[0], text::label_key));
         let flip = |(label, cell): (&String, &ArrayRef)| {
-            let rows: Vec<u32> =
-                kept.iter().copied().filter(|&row| own[codes[row as usize] as usize].as_ref() != Some(label)).collect();
+            let differs: Vec<bool> = own.iter().map(|own| own.as_ref() != Some(label)).collect();
+            let rows: Vec<u32> = kept.iter().copied().filter(|&row| differs[codes[row as usize] as usize]).collect();
             let column = take(cell, &UInt32Array::from(vec![0; rows.len()]), None)?;
-            let chosen = take_record_batch(batch, &UInt32Array::from(rows.clone()))?;
+            let places = UInt32Array::from(rows.clone());
+            let columns = batch.columns().par_iter().map(|column| take(column, &places, None));
+            let chosen = RecordBatch::try_new(batch.schema(), columns.collect::<Result<_, _>>()?)?;
             Ok((rows, replaced(&chosen, &[(&self.name, column)])?))
         };
         self.labels.iter().map(flip).filter(|flipped| !matches!(flipped, Ok((rows, _)) if rows.is_empty())).collect()
@@ -151,7 +160,7 @@ fn learn(
     let column = batch
         .column_by_name(&subject.name)
         .ok_or_else(|| model_error("cannot be given a column that the data lacks"))?;
-    for &row in &kept {
+    for row in first_of_each(&codes, labels.len(), kept.iter().copied()) {
         if let Some(label) =
             labels[codes[row as usize] as usize].as_ref().filter(|label| !subject.labels.contains_key(*label))
         {
@@ -167,8 +176,8 @@ fn learn(
     }
     for &(.., value) in subject.flips.iter().filter(|(_, flip, _)| *flip == Flip::Changed) {
         let (codes, labels) = keys(&evaluate_on(graph, batch, &[value])?[0], text::match_key);
-        let used: BTreeSet<u32> = kept.iter().map(|&row| codes[row as usize]).collect();
-        predictions.extend(used.into_iter().filter_map(|code| labels[code as usize].clone()));
+        let firsts = first_of_each(&codes, labels.len(), kept.iter().copied());
+        predictions.extend(firsts.filter_map(|row| labels[codes[row as usize] as usize].clone()));
     }
     Ok(())
 }
@@ -246,7 +255,8 @@ fn compare(
 /// A model that answers in other labels than the data's would seem to change every row.
 fn refuse_stray_labels(graph: &Graph, answers: &Values, known: &mut BTreeSet<String>) -> Result<(), Error> {
     let (codes, labels) = keys(answers, text::match_key);
-    for label in codes.into_iter().collect::<BTreeSet<_>>().into_iter().filter_map(|code| labels[code as usize].clone())
+    for label in first_of_each(&codes, labels.len(), 0..codes.len() as u32)
+        .filter_map(|row| labels[codes[row as usize] as usize].clone())
     {
         let could_be =
             graph.labels.positive.as_ref().map_or(label == "0" || label == "1", |positive| {

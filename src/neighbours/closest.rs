@@ -20,6 +20,8 @@ pub struct Run {
 /// Runs are appended as they come and weeded now and then, which is cheaper than keeping them in order.
 #[derive(Default)]
 pub struct Closest {
+    /// Whose neighbours these are, for a job that starts the next search from them.
+    pub site: Option<usize>,
     /// How many copies to find, those at the site itself included.
     wanted: usize,
     runs: Vec<Run>,

@@ -16,12 +16,13 @@ pub struct Lipschitz<'a> {
     /// How far away, in the metric's unit, a site can be and still be too near for each 1 of difference in score. It is
     /// a little too far, so that rounding hides no pair from the real test in `visit`.
     reach: f64,
-    scores: &'a [f64],
+    /// By place.
+    scores: Vec<f64>,
     /// The scores grouped by site, each site's in rising order.
     sorted: Vec<f64>,
     /// The least and the greatest score at each site.
     spans: Vec<(f64, f64)>,
-    passes: RowScores,
+    passes: RowScores<'a>,
 }
 
 impl<'a> Lipschitz<'a> {
@@ -30,7 +31,8 @@ impl<'a> Lipschitz<'a> {
         let &Query::Lipschitz { constant, scores } = query else { return None };
         let sites = 0..space.sites();
         (constant >= 0.0 && scores.len() == space.rows() && space.copies(sites.clone()) > 1).then(|| {
-            let mut sorted: Vec<f64> = space.rows_at(sites.clone()).iter().map(|&row| scores[row]).collect();
+            let scores = space.by_place(scores);
+            let mut sorted = scores.clone();
             let span = |site| {
                 let scores = &mut sorted[space.places(site..site + 1)];
                 scores.sort_unstable_by(f64::total_cmp);
@@ -89,8 +91,8 @@ impl Job for Lipschitz<'_> {
 
     fn finish(&self, passing: &mut Range<usize>, site: usize) {
         let (least, most) = extremes(self.sorted[passing.clone()].iter().copied());
-        for &row in self.space.rows_at(site..site + 1) {
-            self.passes.set(row, f64::from((least..=most).contains(&self.scores[row])));
+        for place in self.space.places(site..site + 1) {
+            self.passes.set(place, f64::from((least..=most).contains(&self.scores[place])));
         }
     }
 }

@@ -31,9 +31,10 @@ struct Scorer<'a> {
     kind: Kind<'a>,
 }
 
+/// Labels and groups are by place.
 enum Kind<'a> {
-    Agreement { labels: &'a [u32], by_label: Tally<'a>, scores: RowScores },
-    NoRival { groups: &'a [u32], marked: Tally<'a>, marked_by_group: Tally<'a>, scores: RowScores },
+    Agreement { labels: Vec<u32>, by_label: Tally<'a>, scores: RowScores<'a> },
+    NoRival { groups: Vec<u32>, marked: Tally<'a>, marked_by_group: Tally<'a>, scores: RowScores<'a> },
     Reach(Totals),
 }
 
@@ -72,8 +73,14 @@ impl Job for Neighbourhoods<'_> {
 
     fn summarise(&self, _sites: impl Iterator<Item = usize>) {}
 
-    fn start(&self, closest: &mut Closest, _site: usize) {
-        closest.restart(self.wanted, self.space.metric.search_limit());
+    fn start(&self, closest: &mut Closest, site: usize) {
+        // The last site's neighbours are no further from this one than by way of it. The margins cover rounding.
+        let by_way_of = |last| {
+            (closest.limit().sqrt() + self.space.squared_distance(last, site).sqrt()).powi(2) * (1.0 + 1e-6) + 1e-290
+        };
+        let limit = closest.site.map_or(f64::INFINITY, by_way_of).min(self.space.metric.search_limit());
+        closest.restart(self.wanted, limit);
+        closest.site = Some(site);
     }
 
     #[inline]
@@ -105,12 +112,14 @@ impl<'a> Scorer<'a> {
         let rows = space.rows();
         let (k, include_self, kind) = match *query {
             Query::Agreement { k, include_self, labels } if labels.len() == rows => {
-                let by_label = Tally::new(space, |row| Some(labels[row]));
+                let labels = space.by_place(labels);
+                let by_label = Tally::new(space, |place| Some(labels[place]));
                 (k, include_self, Kind::Agreement { labels, by_label, scores: RowScores::new(space) })
             }
             Query::NoRival { k, include_self, groups, marked } if groups.len() == rows && marked.len() == rows => {
-                let marked_by_group = Tally::new(space, |row| marked[row].then_some(groups[row]));
-                let marked = Tally::new(space, |row| marked[row].then_some(0));
+                let (groups, marked) = (space.by_place(groups), space.by_place(marked));
+                let marked_by_group = Tally::new(space, |place| marked[place].then_some(groups[place]));
+                let marked = Tally::new(space, |place| marked[place].then_some(0));
                 (k, include_self, Kind::NoRival { groups, marked, marked_by_group, scores: RowScores::new(space) })
             }
             Query::Reach { k, include_self } => (k, include_self, Kind::Reach(Totals::new(space.sites()))),
@@ -126,9 +135,9 @@ impl<'a> Scorer<'a> {
         let (self_inner, self_tied) = if inner.is_empty() { (0, self.excluded) } else { (self.excluded, 0) };
         let copies = |runs: &[Run]| runs.iter().map(|run| space.copies(run.sites.clone())).sum::<u128>();
         let (draws, pool) = (self.k - (copies(inner) - self_inner), copies(tied) - self_tied);
-        let rows = space.rows_at(site..site + 1);
+        let places = space.places(site..site + 1);
         match &self.kind {
-            Kind::Agreement { labels, by_label, scores } => score_by_key(rows, labels, scores, |label| {
+            Kind::Agreement { labels, by_label, scores } => score_by_key(places, labels, scores, |label| {
                 let certain = by_label.count(label, inner) - self_inner;
                 let possible = by_label.count(label, tied) - self_tied;
                 (to_f64(certain) + to_f64(draws) * (to_f64(possible) / to_f64(pool))) / to_f64(self.k)
@@ -136,13 +145,14 @@ impl<'a> Scorer<'a> {
             Kind::NoRival { groups, marked, marked_by_group, scores } => {
                 let (marked_inner, marked_tied) = (marked.count(0, inner), marked.count(0, tied));
                 // Many groups leave the same number of rivals, and each chance takes up to k steps.
-                let mut chances = HashMap::default();
-                score_by_key(rows, groups, scores, |group| {
+                let mut chances = (places.len() > 1).then(HashMap::default);
+                score_by_key(places, groups, scores, |group| {
                     if marked_inner > marked_by_group.count(group, inner) {
                         return 0.0;
                     }
                     let rivals = marked_tied - marked_by_group.count(group, tied);
-                    *chances.entry(rivals).or_insert_with(|| chance_of_none(rivals, pool, draws))
+                    let chance = || chance_of_none(rivals, pool, draws);
+                    chances.as_mut().map_or_else(chance, |known| *known.entry(rivals).or_insert_with(chance))
                 });
             }
             Kind::Reach(totals) => {
@@ -158,13 +168,13 @@ impl<'a> Scorer<'a> {
 }
 
 /// Scores the rows of one site, working out the score of each key once.
-fn score_by_key(rows: &[usize], keys: &[u32], scores: &RowScores, mut score: impl FnMut(u32) -> f64) {
-    if let &[row] = rows {
-        return scores.set(row, score(keys[row]));
+fn score_by_key(places: Range<usize>, keys: &[u32], scores: &RowScores, mut score: impl FnMut(u32) -> f64) {
+    if places.len() == 1 {
+        return scores.set(places.start, score(keys[places.start]));
     }
     let mut known = HashMap::default();
-    for &row in rows {
-        scores.set(row, *known.entry(keys[row]).or_insert_with(|| score(keys[row])));
+    for place in places {
+        scores.set(place, *known.entry(keys[place]).or_insert_with(|| score(keys[place])));
     }
 }
 
@@ -182,6 +192,7 @@ fn chance_of_none(rivals: u128, pool: u128, draws: u128) -> f64 {
 #[inline]
 fn to_f64(count: u128) -> f64 {
     #[cold]
+    #[inline(never)]
     fn huge(count: u128) -> f64 {
         count as f64
     }

@@ -147,7 +147,7 @@ impl Space {
     }
 
     pub fn frequency(&self, row: usize) -> u64 {
-        self.frequencies[row]
+        if self.copies_before[self.sites()] == self.rows() as u128 { 1 } else { self.frequencies[row] }
     }
 
     /// Where the rows of these sites stand in a list of all rows grouped by site.
@@ -158,6 +158,11 @@ impl Space {
 
     pub fn rows_at(&self, sites: Range<usize>) -> &[usize] {
         &self.rows[self.places(sites)]
+    }
+
+    /// A value of each row, in the order of their places.
+    pub fn by_place<T: Copy + Send + Sync>(&self, of_row: &[T]) -> Vec<T> {
+        self.rows.par_iter().with_min_len(VALUES_PER_TASK).map(|&row| of_row[row]).collect()
     }
 
     /// The total frequency of the rows at these sites.
@@ -202,20 +207,24 @@ impl Space {
     }
 }
 
-/// One score per row, each written once by whichever thread searched its site.
-pub struct RowScores(Vec<AtomicU64>);
+/// One score per row, each written once by whichever thread searched its site. They are held by place, as a search
+/// that wrote each to its row would wait for memory every time.
+pub struct RowScores<'a>(&'a Space, Vec<AtomicU64>);
 
-impl RowScores {
-    pub fn new(space: &Space) -> RowScores {
-        RowScores((0..space.rows()).map(|_| AtomicU64::new(0)).collect())
+impl<'a> RowScores<'a> {
+    pub fn new(space: &'a Space) -> Self {
+        RowScores(space, (0..space.rows()).map(|_| AtomicU64::new(0)).collect())
     }
 
-    pub fn set(&self, row: usize, score: f64) {
-        self.0[row].store(score.to_bits(), Relaxed);
+    pub fn set(&self, place: usize, score: f64) {
+        self.1[place].store(score.to_bits(), Relaxed);
     }
 
+    /// In the order of the rows.
     pub fn into_vec(self) -> Vec<f64> {
-        self.0.into_iter().map(|bits| f64::from_bits(bits.into_inner())).collect()
+        let mut scores = vec![0.0; self.0.rows()];
+        self.0.rows.iter().zip(self.1).for_each(|(&row, bits)| scores[row] = f64::from_bits(bits.into_inner()));
+        scores
     }
 }
 

@@ -25,10 +25,14 @@ struct ByKey {
 }
 
 impl<'a> Tally<'a> {
-    /// `key_of` gives a row's key, or `None` if the row does not count.
+    /// `key_of` gives the key of the row at a place, or `None` if the row does not count.
     pub fn new(space: &'a Space, key_of: impl Fn(usize) -> Option<u32>) -> Self {
-        let entry = |&row: &usize| key_of(row).map_or((0, 0), |key| (key, space.frequency(row)));
-        Tally { space, entries: space.rows_at(0..space.sites()).iter().map(entry).collect(), by_key: OnceLock::new() }
+        let entry = |(place, &row): (usize, &usize)| key_of(place).map_or((0, 0), |key| (key, space.frequency(row)));
+        Tally {
+            space,
+            entries: space.rows_at(0..space.sites()).iter().enumerate().map(entry).collect(),
+            by_key: OnceLock::new(),
+        }
     }
 
     /// The copies in `runs` that have `key`.

@@ -17,7 +17,7 @@ pub struct Votes<'a> {
     ballots: &'a [u32],
     /// For each site, and after the last: the copies before it that have each ballot.
     before: Vec<[u128; 3]>,
-    chances: RowScores,
+    chances: RowScores<'a>,
     reach: Totals,
 }
 
@@ -101,7 +101,7 @@ impl Job for Votes<'_> {
         let ([no, yes], pool, k) = (count(inner), count(tied), self.k as f64);
         let draws = k - no - yes;
         let chance = chance_of_more(k / 2.0 - yes, draws, pool);
-        self.space.rows_at(site..site + 1).iter().for_each(|&row| self.chances.set(row, chance));
+        self.space.places(site..site + 1).for_each(|place| self.chances.set(place, chance));
         for (runs, share) in [(inner, 1.0), (tied, draws / (pool[0] + pool[1]))] {
             runs.iter().for_each(|run| self.reach.add(run.sites.clone(), askers * share / k));
         }

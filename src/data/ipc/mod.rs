@@ -47,6 +47,10 @@ impl Table for IpcTable {
         &self.headers
     }
 
+    fn is_typed(&self) -> bool {
+        true
+    }
+
     fn pieces<'a>(&'a self, scan: Scan<'a>) -> Result<Pieces<'a>, Problem> {
         let (schema, mut messages) = (self.open)(scan.path)?;
         let (projection, places) = scan.columnar_projection();

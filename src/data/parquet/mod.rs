@@ -52,6 +52,10 @@ impl Table for ParquetTable {
         self.metadata.clone()
     }
 
+    fn is_typed(&self) -> bool {
+        true
+    }
+
     fn pieces<'a>(&'a self, scan: Scan<'a>) -> Result<Pieces<'a>, Problem> {
         let reader = Arc::new(Reader::new(scan, self.footer.clone().map_or_else(|| read_footer(scan.path), Ok)?));
         let rows = usize::try_from(reader.footer.metadata().file_metadata().num_rows())?;

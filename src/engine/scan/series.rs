@@ -1,5 +1,7 @@
 //! Whole columns in memory, for work that must see every row at once.
 
+use rayon::prelude::*;
+
 use super::arrays::is_missing_number;
 use super::table::label_of;
 use super::values::{gather, number_distinct};
@@ -71,6 +73,6 @@ impl Accumulator<'_> {
             }
             _ => vec![Series::new(values, &self.state.spellings)],
         };
-        self.scan.tables[1].kept.iter().zip(kept).map(series).collect()
+        self.scan.tables[1].kept.par_iter().zip(kept).map(series).collect()
     }
 }
