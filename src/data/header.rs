@@ -133,12 +133,12 @@ pub fn marks_totals(cell: &str) -> bool {
     ["total", "totals", "grand total"].iter().any(|word| cell.trim().trim_end_matches(':').eq_ignore_ascii_case(word))
 }
 
-/// Refuses a table's last row if it adds up the others. `marked_rows` counts the rows that [`marks_totals`], this one
-/// included: a word that others have too is a label like any other.
-pub fn refuse_totals(last: &[String], marked_rows: impl FnOnce() -> usize) -> Result<(), Problem> {
+/// Refuses a table's last row if it adds up the others. `is_alone` says that it is the last, and the only one
+/// that [`marks_totals`]: a word that others have too is a label like any other.
+pub fn refuse_totals(last: &[String], is_alone: impl FnOnce() -> bool) -> Result<(), Problem> {
     let Some((first, rest)) = last.split_first() else { return Ok(()) };
     let is_figure = |cell: &String| !cell.contains(char::is_alphabetic);
-    if marks_totals(first) && rest.iter().all(is_figure) && marked_rows() == 1 {
+    if marks_totals(first) && rest.iter().all(is_figure) && is_alone() {
         return Err(Problem::new("totals-row", format!("is a row of totals, marked `{}`", excerpt(first, 40)))
             .help("remove it, or it would count as one more row of data"));
     }

@@ -28,7 +28,11 @@ fn open(mut file: Arc<File>) -> io::Result<(impl Read + Send, bool)> {
         [0x28, 0xb5, 0x2f, 0xfd] | [0x50..=0x5f, 0x2a, 0x4d, 0x18] => (Box::new(zstd::Decoder::new(file)?), true),
         _ => (Box::new(file), false),
     };
-    Ok((DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes), is_compressed))
+    // The decoder loses bytes at the end of a file if it is asked for very few.
+    Ok((
+        BufReader::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes)),
+        is_compressed,
+    ))
 }
 
 /// A cell's bytes as text. Deciding for each cell keeps a first accent on the millionth line from mattering.
@@ -159,6 +163,9 @@ impl<F: Fn(&[u8]) -> Option<usize>> Blocks<F> {
         let (length, is_last) = loop {
             filled = self.fill(&mut buffer, filled, wanted)?;
             if filled < wanted {
+                if buffer[..filled].ends_with(char::REPLACEMENT_CHARACTER.encode_utf8(&mut [0; 4]).as_bytes()) {
+                    return Err(Problem::corrupt("it ends in the middle of a character"));
+                }
                 grow(&mut buffer, filled + 1);
                 buffer[filled] = b'\n';
                 filled += 1;

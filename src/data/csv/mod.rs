@@ -24,6 +24,8 @@ pub struct CsvTable {
     layout: Layout,
     /// Each column's decimal mark and what its own cells show of that, worked out when a cell first depends on it.
     marks: OnceLock<Vec<(Option<DecimalMark>, Evidence)>>,
+    /// Worked out when a batch first ends with what may be totals. Any number of blank rows can follow the last.
+    ends_with_totals: OnceLock<bool>,
 }
 
 impl Table for CsvTable {
@@ -39,7 +41,11 @@ impl Table for CsvTable {
 
 impl CsvTable {
     pub fn open(sample: &Sample, options: &ReadOptions) -> Result<Self, Problem> {
-        Ok(CsvTable { layout: Layout::find(sample, options)?, marks: OnceLock::new() })
+        Ok(CsvTable {
+            layout: Layout::find(sample, options)?,
+            marks: OnceLock::new(),
+            ends_with_totals: OnceLock::new(),
+        })
     }
 
     fn blocks(&self, path: &Path, bytes: usize) -> Result<Blocks<impl Fn(&[u8]) -> Option<usize> + use<>>, Problem> {
@@ -52,7 +58,7 @@ impl CsvTable {
         let mut rows = Rows::new(block, &self.layout);
         let mut spans = Vec::new();
         while rows.advance()? {
-            rows.check_last_row(|| self.marked_rows(scan.path))?;
+            rows.check_last_row(|| *self.ends_with_totals.get_or_init(|| self.survey_totals(scan.path)))?;
             let mut arrays = Vec::new();
             for (column, builder) in scan.columns.iter().zip(&mut builders) {
                 spans.clear();
@@ -117,14 +123,15 @@ impl CsvTable {
         notation::settle(&columns, self.layout.delimiter != b',').into_iter().zip(columns).collect()
     }
 
-    /// How many rows of the file start with a word for totals.
-    fn marked_rows(&self, path: &Path) -> usize {
-        let mut count = 0;
+    /// Whether the last row of the file, and no other, starts with a word for totals.
+    fn survey_totals(&self, path: &Path) -> bool {
+        let mut from_first_marked = 0;
         self.survey(path, |rows| {
-            count += rows.spans(0).filter(|span| marks_totals(&rows.text(span))).count();
-            ControlFlow::Continue(())
+            from_first_marked +=
+                rows.spans(0).skip_while(|span| from_first_marked == 0 && !marks_totals(&rows.text(span))).count();
+            if from_first_marked > 1 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         });
-        count
+        from_first_marked == 1
     }
 }
 
@@ -168,12 +175,12 @@ impl<'a> Rows<'a> {
         Ok(true)
     }
 
-    fn check_last_row(&self, marked_rows: impl FnOnce() -> usize) -> Result<(), Problem> {
-        let ends_file = self.block.is_last && self.block.text()[self.position..].trim_ascii().is_empty();
-        let Some(&last) = self.first_fields.last().filter(|_| ends_file) else { return Ok(()) };
+    fn check_last_row(&self, ends_with_totals: impl FnOnce() -> bool) -> Result<(), Problem> {
+        let is_marked = |first: &&usize| marks_totals(&self.text(&self.tokens.span(**first)));
+        let Some(&last) = self.first_fields.last().filter(is_marked) else { return Ok(()) };
         let text_of = |field| self.text(&self.tokens.span(field)).into_owned();
         let cells: Vec<_> = (last..last + self.layout.headers.len()).map(text_of).collect();
-        refuse_totals(&cells, marked_rows)
+        refuse_totals(&cells, ends_with_totals)
             .map_err(|problem| problem.at(self.block.place(self.tokens.span(last).start as usize)))
     }
 

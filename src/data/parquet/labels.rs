@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use arrow_array::{Array, ArrayRef, StringArray, new_empty_array};
 use arrow_buffer::NullBufferBuilder;
-use arrow_cast::cast;
+use arrow_cast::{CastOptions, cast_with_options};
 use arrow_schema::DataType;
 use bytes::Bytes;
 use parquet::basic::{Encoding, Type};
@@ -154,8 +154,11 @@ impl LabelColumn {
             self.read_cells(present.unwrap_or(count), rows, &mut keys)?;
             self.page.rows_left -= count;
         }
-        let values =
-            if keys.are_interned { cast(&self.interner.values(), &self.kind)? } else { self.dictionary.values.clone() };
+        let values = if keys.are_interned {
+            as_kind(&self.interner.values(), &self.kind)?
+        } else {
+            self.dictionary.values.clone()
+        };
         let (nulls, mut keys) = (nulls.finish(), keys.keys);
         if let Some(nulls) = &nulls {
             let mut spread = vec![0; rows];
@@ -234,7 +237,7 @@ impl LabelColumn {
         stored.finish()?;
         let texts = cells.iter().map(|cell| text_of(&plain[cell.clone()], self.width).map(Some));
         let texts: ArrayRef = Arc::new(texts.collect::<Result<StringArray, _>>()?);
-        self.dictionary = StoredDictionary { plain: plain.clone(), cells, values: cast(&texts, &self.kind)? };
+        self.dictionary = StoredDictionary { plain: plain.clone(), cells, values: as_kind(&texts, &self.kind)? };
         Ok(())
     }
 }
@@ -267,6 +270,11 @@ impl PlainCells<'_> {
     fn finish(self) -> Result<usize, Problem> {
         if self.is_cut_short { Err(cut_short()) } else { Ok(self.end) }
     }
+}
+
+/// A number that does not fit its column's type is an error, and never a null.
+fn as_kind(texts: &ArrayRef, kind: &DataType) -> Result<ArrayRef, Problem> {
+    Ok(cast_with_options(texts, kind, &CastOptions { safe: false, ..CastOptions::default() })?)
 }
 
 fn text_of(cell: &[u8], width: Option<usize>) -> Result<Cow<'_, str>, Problem> {

@@ -209,3 +209,12 @@ fn a_table_of_many_labels_is_read_whole_in_few_parts() {
         }
     }
 }
+
+#[test]
+fn a_number_too_large_for_its_type_is_an_error() {
+    let batch = table(vec![("n", Arc::new(Int8Array::from([77, 3].repeat(500))))]);
+    let mut bytes = parquet(&batch, WriterProperties::builder());
+    let at = memchr::memmem::find(&bytes, &[77, 0, 0, 0, 3]).unwrap();
+    bytes[at + 1] = 1;
+    assert_eq!(Folder::of("a.parquet", bytes).error("n").code, "corrupt-file");
+}

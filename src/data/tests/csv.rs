@@ -237,3 +237,21 @@ fn a_label_that_reads_total_may_end_a_long_file() {
     let text = format!("loss,n\ntotal,1\n{}total,1\n", "partial,0\n".repeat(20_000));
     assert_eq!(csv(text).rows("loss").len(), 20_002);
 }
+
+#[test]
+fn a_totals_row_is_refused_wherever_a_part_or_batch_ends() {
+    for part_bytes in 1..24 {
+        assert_eq!(csv("a,b\nx,1\ny,2\nTotal,3\r\n").parts_of(part_bytes).error("a").code, "totals-row");
+        assert_eq!(csv("a,b\nx,1\nTotal,3\ny,2\n").parts_of(part_bytes).rows("a").len(), 3);
+    }
+    assert_eq!(csv(format!("a,b\nx,1\ny,2\nTotal,3\n{}", ",\n".repeat(20_000))).error("a").code, "totals-row");
+}
+
+#[test]
+fn utf16_that_ends_inside_a_character_is_an_error() {
+    let text = format!("\u{feff}a,b\n{}x,yes", "x,no\n".repeat(9000));
+    let whole: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for part_bytes in [30, 31, 32, 33, 34, 1 << 20] {
+        assert_eq!(csv(&whole[..whole.len() - 1]).parts_of(part_bytes).error("b").code, "corrupt-file");
+    }
+}

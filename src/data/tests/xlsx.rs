@@ -209,3 +209,19 @@ fn no_stretch_starts_inside_a_merged_cell() {
     assert_eq!(folder.rows("n"), (0..3000).map(|row| (row / 2).to_string()).collect::<Vec<_>>());
     assert!(folder.batches("n").unwrap().len() > 1);
 }
+
+#[test]
+fn tags_that_do_not_pair_up_are_an_error() {
+    assert_eq!(xlsx(&[("data", "age,n\n<25,1\nold,2\nold,3")]).error("age").code, "corrupt-file");
+    assert_eq!(xlsx(&[("data", "age,n\n&lt;25,1\na/>b<!-- <c> -->,2")]).rows("age"), ["<25", "a/>b"]);
+}
+
+#[test]
+fn a_cell_in_the_wrong_row_is_an_error_in_any_stretch() {
+    let sheet = format!("<sheetData>{}</sheetData>", rows(&("n,m,o\n".to_owned() + &"1,2,3\n".repeat(400))));
+    for row in (70..400).step_by(37) {
+        let moved = sheet.replace(&format!("\"B{row}\""), "\"B900\"").replace(&format!("\"C{row}\""), "\"C901\"");
+        let folder = Folder::of("a.xlsx", workbook_of(&[("data", moved)])).parts_of(100);
+        assert!(folder.error("m").message.contains("out of order"), "{row}");
+    }
+}

@@ -8,6 +8,7 @@ use memchr::{memmem, memrchr};
 use zip::ZipArchive;
 
 use super::stretches::{Unpacked, Unpacking};
+use super::tags;
 use crate::data::error::Problem;
 use crate::data::limits::{MAX_EXPANDED_BYTES, MAX_ROW_BYTES, MAX_WORKBOOK_MEMORY_BYTES};
 use crate::data::table::Opening;
@@ -40,7 +41,9 @@ pub fn verify(path: &Path, opening: Opening) -> Result<Contents, Problem> {
         let member = archive.by_index(index)?;
         let (name, stated) = (String::from_utf8_lossy(member.name_raw()).into_owned(), member.size());
         unpacking = unpacking.and_then(|unpacking| unpacking.start_member(&name).ok());
+        let mut open_tags = 0;
         let expanded = for_each_chunk(member.take(stated + 1), step, |chunk| {
+            open_tags += tags::surplus(chunk);
             contents.may_have_merges |= memmem::find(chunk, b"mergeCell").is_some();
             contents.awaits_calculation |= is_workbook(&name) && memmem::find(chunk, b"fullCalcOnLoad").is_some();
             unpacking = unpacking.take().and_then(|unpacking| unpacking.add(chunk).ok());
@@ -48,12 +51,20 @@ pub fn verify(path: &Path, opening: Opening) -> Result<Contents, Problem> {
         if expanded != stated {
             return Err(Problem::corrupt("a member of its archive is not the size that it states"));
         }
+        if open_tags != 0 && holds_cells(&name) {
+            tags::check(archive.by_index(index)?)?;
+        }
     }
     Ok(Contents { unpacked: unpacking.and_then(|unpacking| unpacking.finish().ok()), ..contents })
 }
 
 fn is_workbook(member: &str) -> bool {
     member.to_lowercase().ends_with("workbook.xml")
+}
+
+fn holds_cells(member: &str) -> bool {
+    let member = member.to_lowercase();
+    member.ends_with(".xml") && (member.contains("worksheets") || member.contains("sharedstrings"))
 }
 
 /// What the sheets expand to, and what the other members do, which the parser holds in memory.

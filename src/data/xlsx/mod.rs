@@ -5,6 +5,7 @@ mod formulas;
 mod merged;
 mod sheet;
 mod stretches;
+mod tags;
 mod top;
 
 use std::ops::{ControlFlow, Range};
@@ -84,11 +85,12 @@ impl XlsxTable {
                     batch.flush(emit)?;
                 }
             }
-            Ok::<_, Halt>(if row.number < numbers.end { ControlFlow::Continue(()) } else { ControlFlow::Break(()) })
+            // A later row may be one that is out of order, with rows of this stretch still to come.
+            Ok::<_, Halt>(if row.number == numbers.end { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
         })?;
         if is_own(&last) {
             let cells = last.cells(self.first_column..self.first_column + self.headers.len());
-            refuse_totals(&cells, || self.marked_rows(scan.path).unwrap_or(1))
+            refuse_totals(&cells, || self.marked_rows(scan.path).unwrap_or(1) == 1)
                 .map_err(|problem| problem.at(Place::Row(last.number)))?;
         }
         batch.flush(emit)

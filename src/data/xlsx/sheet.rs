@@ -102,6 +102,9 @@ pub fn for_each_row<E: From<Problem>>(
     loop {
         let cell = cells.next_cell().map_err(Problem::from)?;
         let number = cell.as_ref().map(|cell| u64::from(cell.get_position().0) + 1);
+        if number.is_some_and(|number| number < row.number) {
+            return Err(Problem::corrupt("its rows are out of order").into());
+        }
         if number != Some(row.number) && !row.ends.is_empty() {
             if visit(&row)?.is_break() {
                 return Ok(row);
@@ -112,9 +115,7 @@ pub fn for_each_row<E: From<Problem>>(
             row.text_columns.clear();
         }
         let (Some(cell), Some(number)) = (cell, number) else { return Ok(visited) };
-        if number <= visited.number {
-            return Err(Problem::corrupt("its rows are out of order").into());
-        }
+
         row.number = number;
         let column = cell.get_position().1 as usize;
         row.push(column, cell.get_value(), spelling)?;
