@@ -53,6 +53,8 @@ pub struct LeafPlan {
     pub readable: Vec<RowId>,
     /// The filters that read only `by` columns, and so remove groups rather than empty them.
     pub group_filters: Vec<RowId>,
+    /// The filters that choose rows by something other than their outcome or their group.
+    pub case_filters: Vec<RowId>,
     /// The ways in which its predictions may turn out to be all the same.
     pub uniform: Vec<Uniform>,
     /// The score or the predicted quantity, if that is all it adds up for each group. A gate keeps its spread.
@@ -143,6 +145,26 @@ impl Rows {
         reached.into_iter().all(|id| is_given(id) || !matches!(self[id], Row::Column(_)))
     }
 
+    fn case_filters(&self, leaf: &Leaf) -> Vec<RowId> {
+        let roles = self
+            .reach(leaf.row_inputs())
+            .into_iter()
+            .filter(|&id| matches!(self[id], Row::Role(role, ..) if role != Role::Weight));
+        let outcomes: Vec<usize> = self.columns(roles).collect();
+        // That an outcome is known says nothing of what it is.
+        let inputs = |id: RowId| if matches!(self[id], Row::IsMissing(_)) { Vec::new() } else { self[id].inputs() };
+        let reads_outcome = |filter: RowId| {
+            self.reach_through([filter], inputs)
+                .into_iter()
+                .any(|id| matches!(self[id], Row::Column(column) if outcomes.contains(&column)))
+        };
+        leaf.filters
+            .iter()
+            .copied()
+            .filter(|&filter| !reads_outcome(filter) && !self.reads_only(filter, &leaf.by))
+            .collect()
+    }
+
     fn is_output(&self, id: RowId) -> bool {
         match self[id] {
             Row::ToNumber(x) | Row::Within(_, x) => self.is_output(x),
@@ -177,6 +199,7 @@ fn plan_leaf(rows: &mut Rows, leaf: &Leaf) -> LeafPlan {
         quantity: Quantity { weight: leaf.weight, value },
         required,
         readable: computed.into_iter().map(|feature| rows.present(feature)).collect(),
+        case_filters: rows.case_filters(leaf),
         group_filters: leaf
             .filters
             .iter()

@@ -146,3 +146,27 @@ fn one_score_or_estimate_for_everyone_is_not_parity() {
     let even = table("sex,score,prediction", &[("F,0.25,6", 2), ("F,0.75,8", 2), ("M,0.5,7", 4)]);
     assert_verdicts(&even, &gates.map(|gate| (gate, "pass")));
 }
+
+#[test]
+fn a_gap_needs_some_difference_in_the_rows_that_its_call_keeps() {
+    let lines = [
+        ("F,low,,0", 5),
+        ("F,high,1,1", 5),
+        ("M,low,,0", 5),
+        ("M,high,0,1", 1),
+        ("M,high,1,1", 4),
+        ("M,mid,,1", 1),
+        ("F,mid,,1", 1),
+    ];
+    assert_verdicts(
+        &table("sex,pay,truth,prediction", &lines),
+        &[
+            ("require equal_opportunity(by sex, where truth is not missing) < 0.1", "undecided"),
+            ("require demographic_parity(by sex, where pay == \"low\") < 0.1", "undecided"),
+            ("require impact_ratio(by sex, where pay == \"high\") > 0.8", "undecided"),
+            ("require demographic_parity(by sex, where pay != \"high\") < 0.1", "pass"),
+            ("require selection_rate(by sex, where pay == \"high\") > 0.8", "pass"),
+            ("require mean_of(prediction, by sex, where truth, agg range) < 0.1", "pass"),
+        ],
+    );
+}

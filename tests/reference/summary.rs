@@ -14,6 +14,8 @@ pub struct Summary {
     pub rules: Vec<RuleSummary>,
     /// The language does not say whether a baseline's rows count towards the commonest spelling.
     pub has_open_spelling: bool,
+    /// Whether such a call spoils a pass depends on where it stands, which the evaluator does not follow.
+    pub has_thin_call: bool,
 }
 
 #[derive(Debug, Default)]
@@ -56,7 +58,7 @@ impl From<&Outcome> for Summary {
             has_open_listing: false,
             excluded: rule.excluded.iter().map(|left_out| (shown(&left_out.per), shown(&left_out.group))).collect(),
         };
-        Summary { verdict: outcome.verdict, rules: outcome.rules.iter().map(rule).collect(), has_open_spelling: false }
+        Summary { verdict: outcome.verdict, rules: outcome.rules.iter().map(rule).collect(), ..Summary::ERROR }
     }
 }
 
@@ -74,7 +76,8 @@ impl PartialEq for Finding {
 }
 
 impl Summary {
-    pub const ERROR: Summary = Summary { verdict: Verdict::Error, rules: Vec::new(), has_open_spelling: false };
+    pub const ERROR: Summary =
+        Summary { verdict: Verdict::Error, rules: Vec::new(), has_open_spelling: false, has_thin_call: false };
 
     pub fn fold_labels(&mut self) {
         let fold = |labels: &Shown| labels.iter().map(|label| label.as_deref().map(str::to_lowercase)).collect();
@@ -84,6 +87,16 @@ impl Summary {
                 (finding.per, finding.group) = (fold(&finding.per), fold(&finding.group));
             }
         }
+    }
+
+    /// Whether `found` is undecided on a value that passes here.
+    pub fn is_doubted_by(&self, found: &Summary) -> bool {
+        let mut pairs =
+            self.rules.iter().zip(&found.rules).flat_map(|(own, found)| own.findings.iter().zip(&found.findings));
+        pairs.any(|(own, found)| {
+            (own.verdict, found.verdict) == (Some(Verdict::Pass), Some(Verdict::Undecided))
+                && are_close(own.value, found.value)
+        })
     }
 
     /// The first place where `found` is not as expected.

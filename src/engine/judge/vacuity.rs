@@ -3,7 +3,7 @@
 use super::Run;
 use super::catalog::NO_LABEL;
 use super::stratum::{Slot, Stratum};
-use crate::check::node::{Dataset, Leaf, Measure, Node, NodeId, Question, Relative};
+use crate::check::node::{Aggregate, Dataset, Leaf, Measure, Node, NodeId, Question, Relative};
 use crate::ops::Binary;
 use crate::plan::{Kept, Quantity, Uniform};
 use crate::syntax::ast::Level;
@@ -86,12 +86,27 @@ impl Stratum<'_> {
             Node::Binary(_, a, b) | Node::Compare { left: a, right: b, .. } => {
                 (self.meets_itself(a, b) || self.meets_itself(b, a)).then_some(Vacuity::OneGroup)
             }
+            Node::Aggregate(Aggregate::Range | Aggregate::Ratio, x)
+            | Node::Reference(x, _)
+            | Node::Test { favored: x, .. } => self.of_chosen_rows(x),
+            Node::Aggregate(_, x) if divisors.contains(&id) => self.of_chosen_rows(x),
             Node::Having { value, condition, .. } => {
                 let is_dropped = |group| self.slot(id, group) == Slot::LeftOut && self.slot(value, group).takes_part();
                 ((0..self.slots(id).len()).any(is_dropped) && self.tests_treatment(condition, &divisors))
                     .then_some(Vacuity::Having)
             }
             _ => None,
+        })
+    }
+
+    /// Whether the groups of a gap are treated alike on all rows that the call's own `where` keeps.
+    fn of_chosen_rows(&self, compared: NodeId) -> Option<Vacuity> {
+        let (nodes, (sheet, cells)) = (&self.run.graph.nodes, self.population.side(Dataset::Current));
+        let mut leaves = nodes.leaves(nodes.operands(compared)).filter(|(_, leaf)| leaf.dataset == Dataset::Current);
+        leaves.find_map(|(id, leaf)| {
+            let filters = Some(&self.run.plan.leaves[&id].case_filters).filter(|filters| !filters.is_empty())?;
+            let meets = &sheet.meets(filters);
+            self.uniformity(id, leaf, cells.iter().copied().filter(move |&cell| meets(cell)))
         })
     }
 

@@ -18,6 +18,8 @@ pub struct Trace {
     pub has_reference_only_in_baseline: bool,
     pub has_empty_side: bool,
     pub has_constant_prediction: bool,
+    /// Whether some call has one group, or one prediction or score on the rows that it keeps.
+    pub has_thin_call: bool,
     /// Whether in the baseline, a column, and text that a call compares it with.
     pub literals: BTreeSet<(bool, Name, Name)>,
     /// A column, and the label that `against` names in it.

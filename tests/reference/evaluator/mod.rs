@@ -35,7 +35,12 @@ pub fn evaluate(policy: &Policy, rows: &[Row], baseline: &[Row]) -> Result<Summa
     let required = policy.rules.iter().zip(&rules).filter(|(rule, _)| matches!(rule.body, Body::Require(_)));
     let verdicts: Vec<_> = required.filter_map(|(_, summary)| summary.verdict).collect();
     let verdict = if verdicts.is_empty() { Verdict::None } else { combined(&verdicts) };
-    Ok(Summary { verdict, rules, has_open_spelling: run.trace.borrow().reads_baseline })
+    Ok(Summary {
+        verdict,
+        rules,
+        has_open_spelling: run.trace.borrow().reads_baseline,
+        has_thin_call: run.trace.borrow().has_thin_call,
+    })
 }
 
 fn repeated(rows: &[Row], policy: &Policy) -> Vec<Row> {

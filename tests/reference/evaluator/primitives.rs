@@ -100,6 +100,17 @@ impl Scope<'_> {
             }
             _ => labels.len() == 1 && [READ_NO_LABEL, READ_TRUTH_ALONE, REGRESSION].iter().all(|kind| !is(call, kind)),
         };
+        let chosen =
+            || counted().filter(|&row| self.clauses.filters.iter().all(|filter| holds(filter, &rows[row], policy)));
+        let chosen_labels: BTreeSet<Label> = chosen()
+            .map(|row| label(prediction, &rows[row], policy))
+            .filter(|label| *label != Label::Missing)
+            .collect();
+        let named = keys.iter().filter(|key| !key.contains(&Label::Missing) && !left_out.contains(*key));
+        self.trace.borrow_mut().has_thin_call |= !self.clauses.by.is_empty()
+            && (chosen_labels.len() < 2
+                || is_one_score(chosen().collect())
+                || named.collect::<BTreeSet<_>>().len() < 2);
         let was_searched = is(call, INDIVIDUAL)
             && seen.iter().any(|seen| !seen.own.is_nan())
             && (call.name != "counterfactual_consistency" || self.population_has_two_groups());
