@@ -118,6 +118,14 @@ pub fn match_key(text: &str) -> String {
     parse_flag(text).map_or_else(|| label_key(text), |flag| u8::from(flag).to_string())
 }
 
+/// The key that a label would have without a last full stop, invisible characters and wide letters, if it has any.
+pub fn tidied_key(key: &str) -> Option<String> {
+    let is_stray = |c: char| c.is_control() || matches!(c, '\u{200b}' | '\u{feff}');
+    (key.ends_with('.') || !key.is_ascii() || key.contains(is_stray))
+        .then(|| fold(key.nfkc().filter(|&c| !is_stray(c)).collect::<String>().trim_end_matches('.')))
+        .filter(|tidied| tidied != key)
+}
+
 /// How a spelling is shown.
 pub fn display_label(text: &str) -> String {
     number_label(text).unwrap_or_else(|| if text.is_ascii() { text.trim().into() } else { text.trim().nfc().collect() })

@@ -170,3 +170,11 @@ fn a_gap_needs_some_difference_in_the_rows_that_its_call_keeps() {
         ],
     );
 }
+
+#[test]
+fn labels_that_only_look_alike_are_pointed_out() {
+    let warning = |odd: &str| outcome("report rows(by sex)", &format!("sex\nMale\n{odd}\n"))["diagnostics"][0].clone();
+    assert_eq!(warning("male.")["message"], "in `sex`, `male.` and `Male` look alike but are two labels");
+    ["Ｍａｌｅ", "Male\u{200b}"].iter().for_each(|odd| assert_eq!(warning(odd)["code"], "similar-labels"));
+    ["Female.", "Mále"].iter().for_each(|other| assert!(warning(other).is_null()));
+}

@@ -155,7 +155,20 @@ impl KeyLabels {
                 format!("in `{}`, the spellings {example} were merged{others}", syntax::one_line(origin.text()));
             notes.push(Diagnostic::note("merged-spellings", message).at(origin));
         }
-        KeyLabels { texts: Texts::then_missing(&shown), by_match_key: OnceLock::new(), shown, ranks }
+        let labels = KeyLabels { texts: Texts::then_missing(&shown), by_match_key: OnceLock::new(), shown, ranks };
+        if let Some((odd, twin)) =
+            keyed.iter().find_map(|(key, odd)| Some((odd.text, labels.find(&text::tidied_key(key)?)?)))
+        {
+            let (origin, twin) = (graph.rows.origin(key), &labels.shown[twin as usize]);
+            let message =
+                format!("in `{}`, `{odd}` and `{twin}` look alike but are two labels", syntax::one_line(origin.text()));
+            notes.push(
+                Diagnostic::warning("similar-labels", message)
+                    .at(origin)
+                    .help("if they are one, mend the data or join them in a `group` with `if`"),
+            );
+        }
+        labels
     }
 
     pub fn rank(&self, dataset: usize, code: u32) -> u32 {
