@@ -201,6 +201,7 @@ impl<'p> Checker<'p> {
         let range = match self.nodes.bounds(*measured).ends() {
             [low, f64::INFINITY] => format!("is never below {low}"),
             [f64::NEG_INFINITY, high] => format!("is never above {high}"),
+            [low, high] if low == high => format!("is always {low}"),
             [low, high] => format!("lies between {low} and {high}"),
         };
         let message = format!(
@@ -209,8 +210,13 @@ impl<'p> Checker<'p> {
             crate::syntax::one_line(written.text())
         );
         let percent = self.nodes.constant(*limit).filter(|&limit| limit > 1.0 && limit <= 100.0);
-        let help =
-            percent.map_or("choose a threshold inside that range".into(), |limit| format!("did you mean `{limit}%`?"));
+        let help = match (self.nodes.bounds(*measured).ends(), percent) {
+            ([low, high], _) if low == high => {
+                "measure something that can vary, such as the `min` of impact ratios rather than their `max`".into()
+            }
+            (_, Some(limit)) => format!("did you mean `{limit}%`?"),
+            _ => "choose a threshold inside that range".to_owned(),
+        };
         self.fail(span, Diagnostic::error("foregone", message).help(help))
     }
 }

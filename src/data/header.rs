@@ -55,17 +55,20 @@ pub fn find(rows: &[Row], given: Option<&[String]>) -> Result<Header, Problem> {
 }
 
 /// A log that gained a column is two tables run together, and the first must not be skipped as titles. Unlike a
-/// title, its rows have nothing but the names, labels and numbers of a table like the second.
+/// title, its header has only names of the second, or its rows only the second's labels and numbers.
 fn refuse_earlier_table(skipped: &[Row], table: &[Row]) -> Result<(), Problem> {
-    let known = LazyCell::new(|| table.iter().flatten().map(|cell| fold(cell)).collect::<HashSet<_>>());
+    let known = |rows: &[Row]| rows.iter().flatten().map(|cell| fold(cell)).collect::<HashSet<_>>();
+    let (names, labels) = (LazyCell::new(|| known(&table[..1])), LazyCell::new(|| known(&table[1..])));
     let filled = |row| Vec::from_iter(<[String]>::iter(row).map(String::as_str).filter(|cell| is_filled(cell)));
     let is_of_table = |cells: &Vec<&str>| {
-        let mut words = cells.iter().filter(|cell| !is_number(cell)).peekable();
-        cells.len() > 1 && words.peek().is_some() && words.all(|word| known.contains(&fold(word)))
+        let words: Vec<String> = cells.iter().filter(|cell| !is_number(cell)).map(|cell| fold(cell)).collect();
+        let are_among = |known: &HashSet<String>| words.iter().all(|word| known.contains(word));
+        words.len() > 1 && are_among(&names) || cells.len() > 1 && !words.is_empty() && are_among(&labels)
     };
     let Some(cells) = skipped.iter().map(|row| filled(row)).find(is_of_table) else { return Ok(()) };
     let predicate = format!("seems to have another table above its header, with the row {}", list(cells));
-    Err(Problem::new("two-tables", predicate).help("give all rows the same columns, or put each table in its own file"))
+    Err(Problem::new("two-tables", predicate)
+        .help("delete the rows above the header, or give all rows the same columns"))
 }
 
 /// The commonest number of cells in a row; the larger if tied, as titles are short.

@@ -53,7 +53,7 @@ pub struct LeafPlan {
     pub readable: Vec<RowId>,
     /// The filters that read only `by` columns, and so remove groups rather than empty them.
     pub group_filters: Vec<RowId>,
-    /// The filters that choose rows by something other than their outcome or their group.
+    /// The filters that choose rows by something other than their truth or their group.
     pub case_filters: Vec<RowId>,
     /// The ways in which its predictions may turn out to be all the same.
     pub uniform: Vec<Uniform>,
@@ -146,22 +146,20 @@ impl Rows {
     }
 
     fn case_filters(&self, leaf: &Leaf) -> Vec<RowId> {
-        let roles = self
-            .reach(leaf.row_inputs())
-            .into_iter()
-            .filter(|&id| matches!(self[id], Row::Role(role, ..) if role != Role::Weight));
-        let outcomes: Vec<usize> = self.columns(roles).collect();
-        // That an outcome is known says nothing of what it is.
+        let roles =
+            self.reach(leaf.row_inputs()).into_iter().filter(|&id| matches!(self[id], Row::Role(Role::Truth, ..)));
+        let truths: Vec<usize> = self.columns(roles).collect();
+        // That the truth is known says nothing of what it is.
         let inputs = |id: RowId| if matches!(self[id], Row::IsMissing(_)) { Vec::new() } else { self[id].inputs() };
-        let reads_outcome = |filter: RowId| {
+        let reads_truth = |filter: RowId| {
             self.reach_through([filter], inputs)
                 .into_iter()
-                .any(|id| matches!(self[id], Row::Column(column) if outcomes.contains(&column)))
+                .any(|id| matches!(self[id], Row::Column(column) if truths.contains(&column)))
         };
         leaf.filters
             .iter()
             .copied()
-            .filter(|&filter| !reads_outcome(filter) && !self.reads_only(filter, &leaf.by))
+            .filter(|&filter| !reads_truth(filter) && !self.reads_only(filter, &leaf.by))
             .collect()
     }
 

@@ -37,6 +37,14 @@ pub fn as_name(column: &str) -> String {
     if column == "tolerance" { format!("`{column}`") } else { syntax::as_name(column) }
 }
 
+/// A column such as `0`, `1`, `2+` must be declared a category.
+fn as_feature(profile: &Profile) -> String {
+    let is_figure =
+        |label: &String| label.contains(|c: char| c.is_ascii_digit()) && !label.contains(char::is_alphabetic);
+    let name = as_name(&profile.name);
+    if profile.has_text && profile.labels.keys().any(is_figure) { format!("text({name})") } else { name }
+}
+
 fn has_word(profile: &Profile, words: &[&str]) -> bool {
     text::fold(&profile.name).split(|c: char| !c.is_alphanumeric()).any(|word| words.contains(&word))
 }
@@ -116,7 +124,11 @@ impl<'a> Known<'a> {
             let is_identifier = profile.has_many_labels
                 && (profile.has_text || !profile.repeats && !profile.has_fractions)
                 || has_word(profile, &["id", "index"]);
-            !is_identifier && !protected.iter().any(|(name, own)| own.name == profile.name && *name != "age")
+            let is_output =
+                has_word(profile, &["prob", "proba", "probability", "logit", "pred", "prediction", "predicted"]);
+            !is_identifier
+                && !is_output
+                && !protected.iter().any(|(name, own)| own.name == profile.name && *name != "age")
         };
         let features = rest.iter().filter(is_feature).copied().take(MOST_FEATURES).collect();
         Ok(Known { profiles, roles, is_truth_inferred: twin.is_some(), protected, features, is_regression })
@@ -183,7 +195,7 @@ impl<'a> Known<'a> {
             starter.line(
                 "\n# What makes two rows alike, for individual fairness. Keep only what should bear on the decision.",
             );
-            let names: Vec<String> = self.features.iter().map(|profile| as_name(&profile.name)).collect();
+            let names: Vec<String> = self.features.iter().map(|profile| as_feature(profile)).collect();
             starter.line(format!(
                 "features {};",
                 names.chunks(6).map(|line| line.join(", ")).collect::<Vec<_>>().join(",\n  ")

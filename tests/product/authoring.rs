@@ -140,3 +140,17 @@ report roc_auc(by sex, agg min), mean_of(age) per workclass;";
 fn completions_know_the_options() {
     assert!(Folder::with(&[]).run(&["completions", "bash"]).out.contains("--min-cell"));
 }
+
+#[test]
+fn init_lists_only_features_that_a_gate_takes() {
+    let rows = (0..40).map(|row| {
+        format!("r{},{},{},0.{row:02},{}\n", row / 2 % 2, ["F", "M"][row % 2], ["0", "1", "2+"][row % 3], row / 20)
+    });
+    let folder = Folder::with(&[(
+        "data.csv",
+        &rows.fold("race,sex,children,y_prob,y_pred\n".to_owned(), |text, row| text + &row),
+    )]);
+    assert_eq!(folder.run(&["init", "data.csv", "--template", "what-you-see-is-what-you-get"]).status, 0);
+    assert!(folder.read("fairness.fair").contains("\nfeatures text(children);"));
+    assert_eq!(folder.run(&["check"]).status, 1);
+}

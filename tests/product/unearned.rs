@@ -69,9 +69,10 @@ fn a_condition_does_not_take_a_stray_label_for_no() {
         &[
             (&gate("prediction decision != \"no\""), "error"),
             (&gate("prediction decision != \"no\" and decision != \"NA\""), "fail"),
-            (&gate("prediction decision != \"no\"; missing \"NA\"; where decision is not missing"), "fail"),
+            (&gate("prediction decision != \"no\"; where decision != \"NA\""), "fail"),
         ],
     );
+    assert_verdicts(&data.replace("NA", "#N/A"), &[(&gate("prediction decision != \"no\""), "error")]);
     let approved_or_not = table("sex,decision", &[("F,A", 1), ("F,NA", 1), ("M,A", 1), ("M,NA", 1)]);
     assert_verdicts(&approved_or_not, &[(&gate("prediction decision == \"A\""), "pass")]);
 }
@@ -98,6 +99,7 @@ fn having_cannot_leave_out_a_group_for_being_harmed() {
             ("require equal_opportunity(by race, having tp >= 5) < 0.1", "undecided"),
             ("having selection_rate > 0; require demographic_parity(by race) < 0.1", "undecided"),
             ("require impact_ratio(by race, having rows >= 30) >= 0.8", "pass"),
+            ("require impact_ratio(by race, having rows * overall(selection_rate) >= 10) >= 0.8", "pass"),
             ("require predictive_parity(by race, having selected >= 5) < 0.1", "pass"),
             ("require fpr(by race, having fp + tn >= 5) < 0.1", "pass"),
             ("where race != \"B\"; require impact_ratio(by race, having selected >= 5) >= 0.8", "pass"),
@@ -163,6 +165,9 @@ fn a_gap_needs_some_difference_in_the_rows_that_its_call_keeps() {
         &[
             ("require equal_opportunity(by sex, where truth is not missing) < 0.1", "undecided"),
             ("require demographic_parity(by sex, where pay == \"low\") < 0.1", "undecided"),
+            ("require demographic_parity(by sex, where prediction) < 0.1", "undecided"),
+            ("require z_score(by sex, where pay == \"high\") > -2", "undecided"),
+            ("require predictive_parity(by sex, where pay == \"high\") < 0.3", "pass"),
             ("require impact_ratio(by sex, where pay == \"high\") > 0.8", "undecided"),
             ("require demographic_parity(by sex, where pay != \"high\") < 0.1", "pass"),
             ("require selection_rate(by sex, where pay == \"high\") > 0.8", "pass"),

@@ -148,7 +148,7 @@ fn a_short_table_above_a_wider_one_is_not_a_title() {
     ] {
         assert_eq!(csv(text).error("a").code, "two-tables", "{text:?}");
     }
-    assert_eq!(csv("Rows,2\nOnly,x\na,b,c\nx,1,2\nx,3,4\n").rows("c"), ["2", "4"]);
+    assert_eq!(csv("Rows,2\na,x\nb,1\na,b,c\nx,1,2\nx,3,4\n").rows("c"), ["2", "4"]);
 }
 
 #[test]

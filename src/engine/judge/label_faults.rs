@@ -118,13 +118,13 @@ impl Run<'_> {
                 )
             } else {
                 // As one of two labels, it is the name of an outcome.
-                let (_, stray) = others.find(|(key, _)| is_missing_number(key) && labels(census).nth(2).is_some())?;
+                let (_, stray) = others.find(|(key, _)| {
+                    is_missing_number(key.trim_start_matches('#')) && labels(census).nth(2).is_some()
+                })?;
                 (
                     stray,
                     "may mark a missing value",
-                    format!(
-                        "declare `missing \"{stray}\";`, or name it in the role, as in `and {name} != \"{stray}\"`"
-                    ),
+                    format!("leave its rows out with `where {name} != \"{stray}\";`, or name it in the role"),
                 )
             };
             let message = format!("the {} reads `{name}`, which holds `{stray}`, and that {why}", role.name());

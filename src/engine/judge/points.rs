@@ -123,7 +123,11 @@ impl Described {
                 "identifier",
                 format!("the column `{name}` differs on every row, so it looks like an identifier"),
             );
-            Some(error.help("list the columns that make rows alike with `features`"))
+            Some(error.help(if is_default {
+                "list the columns that make rows alike with `features`"
+            } else {
+                "take it out of `features`"
+            }))
         } else {
             text.filter(|text| is_column && (has_numbers || is_dressed_number(text))).map(|_| {
                 // As a category it makes all rows about equally unlike, which can turn a failure into a pass.

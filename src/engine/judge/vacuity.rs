@@ -86,10 +86,11 @@ impl Stratum<'_> {
             Node::Binary(_, a, b) | Node::Compare { left: a, right: b, .. } => {
                 (self.meets_itself(a, b) || self.meets_itself(b, a)).then_some(Vacuity::OneGroup)
             }
-            Node::Aggregate(Aggregate::Range | Aggregate::Ratio, x)
-            | Node::Reference(x, _)
-            | Node::Test { favored: x, .. } => self.of_chosen_rows(x),
-            Node::Aggregate(_, x) if divisors.contains(&id) => self.of_chosen_rows(x),
+            Node::Aggregate(Aggregate::Range | Aggregate::Ratio, x) | Node::Reference(x, _) => {
+                self.of_chosen_rows(x).filter(|_| self.is_even(x))
+            }
+            Node::Test { favored, .. } => self.of_chosen_rows(favored),
+            Node::Aggregate(_, x) if divisors.contains(&id) => self.of_chosen_rows(x).filter(|_| self.is_even(x)),
             Node::Having { value, condition, .. } => {
                 let is_dropped = |group| self.slot(id, group) == Slot::LeftOut && self.slot(value, group).takes_part();
                 ((0..self.slots(id).len()).any(is_dropped) && self.tests_treatment(condition, &divisors))
@@ -97,6 +98,10 @@ impl Stratum<'_> {
             }
             _ => None,
         })
+    }
+
+    fn is_even(&self, compared: NodeId) -> bool {
+        are_alike(self.slots(compared).iter().filter_map(|slot| slot.value())).is_some()
     }
 
     /// Whether the groups of a gap are treated alike on all rows that the call's own `where` keeps.
@@ -127,11 +132,13 @@ impl Stratum<'_> {
             && measures(whole).any(|measure| measures(grouped).any(|own| own == measure))
     }
 
-    /// Whether a condition reads the prediction, other than to make sure that a divisor is large enough.
+    /// Whether a condition reads each group's predictions, other than to make sure that a divisor is large enough.
     fn tests_treatment(&self, condition: NodeId, divisors: &[NodeId]) -> bool {
         let nodes = &self.run.graph.nodes;
         let reads_prediction = |&side: &NodeId| {
-            nodes.leaves(nodes.operands(side)).any(|(id, _)| !self.run.plan.leaves[&id].uniform.is_empty())
+            nodes
+                .leaves(nodes.operands(side))
+                .any(|(id, leaf)| !leaf.by.is_empty() && !self.run.plan.leaves[&id].uniform.is_empty())
         };
         let is_divisor = |side: NodeId| {
             let agree = |(own, other): (&Slot, &Slot)| own == other || *other == Slot::LeftOut;
