@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::support::{adult_outcome, assert_near, outcome, table};
 
-fn interval(outcome: &Value, rule: usize) -> Vec<f64> {
+pub fn interval(outcome: &Value, rule: usize) -> Vec<f64> {
     outcome["rules"][rule]["results"][0]["interval"]
         .as_array()
         .unwrap_or_else(|| panic!("{outcome}"))
@@ -14,7 +14,7 @@ fn interval(outcome: &Value, rule: usize) -> Vec<f64> {
         .collect()
 }
 
-fn counts(groups: &[(&str, u64, u64)]) -> String {
+pub fn counts(groups: &[(&str, u64, u64)]) -> String {
     let lines: String =
         groups.iter().map(|(group, hits, rows)| format!("{group},1,{hits}\n{group},0,{}\n", rows - hits)).collect();
     format!("g,prediction,n\n{lines}")

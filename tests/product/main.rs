@@ -11,6 +11,7 @@ mod intervals;
 mod limits;
 mod metrics;
 mod mutations;
+mod propagation;
 mod reasons;
 mod support;
 mod terminal;

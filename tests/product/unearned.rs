@@ -143,8 +143,12 @@ fn a_limit_that_the_best_off_group_sets_is_no_limit() {
 #[test]
 fn one_score_or_estimate_for_everyone_is_not_parity() {
     let gates = ["require mean_score(by sex, agg range) < 0.05", "require mean_prediction(by sex, agg range) < 0.05"];
-    let dead = table("sex,score,prediction", &[("F,0.5,7", 4), ("M,0.5,7", 4)]);
+    let dead = table("sex,score,prediction,x", &[("F,0.5,7,3", 4), ("M,0.5,7,3", 4)]);
     assert_verdicts(&dead, &gates.map(|gate| (gate, "undecided")));
+    assert_verdicts(
+        &dead,
+        &[("require mean_score < 0.6", "pass"), ("require mean_of(x, by sex, agg range) < 0.05", "pass")],
+    );
     let even = table("sex,score,prediction", &[("F,0.25,6", 2), ("F,0.75,8", 2), ("M,0.5,7", 4)]);
     assert_verdicts(&even, &gates.map(|gate| (gate, "pass")));
 }
