@@ -3,7 +3,7 @@
 use crate::intervals::counts;
 use crate::support::{assert_near, outcome};
 
-const RATES: &str = "frequency n; confidence 95%; metric r = selection_rate;
+const RATES: &str = "frequency n; confidence 95%; metric r = selection_rate; metric top = r(by g, agg max);
     metric a = r(where g == \"a\"); metric b = r(where g == \"b\"); metric c = r(where g == \"c\");";
 
 /// The normal quantiles for 5% shared among two, three, four and six claims.
@@ -39,7 +39,23 @@ fn on_many_rows_an_interval_is_that_of_the_delta_method() {
         ("r(by g, agg max)", |[.., c]| c, [THREE, TWO]),
         ("r(by g, agg min)", |[a, ..]| a, [TWO, THREE]),
         ("r(by g, agg range)", |[a, _, c]| c - a, [SIX, TWO]),
+        ("range(r(by g) - 1)", |[a, _, c]| c - a, [SIX, TWO]),
         ("r(by g, agg ratio)", |[a, _, c]| a / c, [TWO, SIX]),
+        // The end that had a choice changes sides wherever the result falls.
+        ("top * 2 + 2 * a", |[a, _, c]| 2.0 * (a + c), [THREE, TWO]),
+        ("2 * top", |[.., c]| 2.0 * c, [THREE, TWO]),
+        ("top * -2", |[.., c]| -2.0 * c, [TWO, THREE]),
+        ("-2 * top", |[.., c]| -2.0 * c, [TWO, THREE]),
+        ("top / 2", |[.., c]| c / 2.0, [THREE, TWO]),
+        ("top / -2", |[.., c]| c / -2.0, [TWO, THREE]),
+        ("2 / top", |[.., c]| 2.0 / c, [TWO, THREE]),
+        ("-2 / top", |[.., c]| -2.0 / c, [THREE, TWO]),
+        ("top ^ b", |[_, b, c]| c.powf(b), [THREE, TWO]),
+        ("top ^ (b - 1)", |[_, b, c]| c.powf(b - 1.0), [TWO, THREE]),
+        ("top ^ 3", |[.., c]| c.powi(3), [THREE, TWO]),
+        ("top ^ -1", |[.., c]| 1.0 / c, [TWO, THREE]),
+        ("0.5 ^ top", |[.., c]| 0.5f64.powf(c), [TWO, THREE]),
+        ("2 ^ top", |[.., c]| c.exp2(), [THREE, TWO]),
         ("max(r(by g, agg max), 0.1)", |[.., c]| c, [THREE, TWO]),
         ("max(r(by g, agg max), a)", |[.., c]| c, [FOUR, TWO]),
         ("min(r(by g, agg min), c)", |[a, ..]| a, [TWO, FOUR]),
@@ -69,6 +85,7 @@ fn a_monotone_function_of_a_rate_has_that_function_of_its_ends() {
     let cases: &[Case] = &[
         ("a", |a| a),
         ("-a", |a| -a),
+        ("-(a - 0.9)", |a| 0.9 - a),
         ("1 - a", |a| 1.0 - a),
         ("-3 * a", |a| -3.0 * a),
         ("(a - 1) * -3", |a| 3.0 - 3.0 * a),
@@ -99,5 +116,27 @@ fn what_may_be_zero_leaves_a_size_at_zero_and_a_quotient_unbounded() {
     let found =
         intervals(&["abs(a - 0.25)", "(a - 0.25) ^ 2", "1 / (a - 0.25)", "1 / (0.25 - a)"], [(6, 20), (1, 2), (1, 2)]);
     assert_eq!([found[0][0], found[1][0]], [0.0; 2]);
+    assert!(intervals(&["(a - 0.25) ^ 2 * b + 1"], [(6, 20), (60, 100), (1, 2)])[0][0] <= 1.0);
     assert_eq!(found[2..], [[f64::NEG_INFINITY, f64::INFINITY]; 2]);
+}
+
+#[test]
+fn a_count_of_groups_has_no_doubt() {
+    assert_eq!(intervals(&["r(by g, agg count)"], [(6, 20), (1, 2), (1, 2)]), [[3.0; 2]]);
+}
+
+#[test]
+fn a_definition_with_branches_has_the_interval_of_the_one_that_is_taken() {
+    let policy = "confidence 95%; frequency n; let b = prediction - truth + 1; report generalized_entropy(alpha=2);
+        report (mean_of(b ^ 2) / mean_of(b) ^ 2 - 1) / 2";
+    let found = outcome(policy, "truth,prediction,n\n1,1,30000\n0,0,40000\n1,0,20000\n0,1,10000\n");
+    let [own, written] = [0, 1].map(|rule| crate::intervals::interval(&found, rule));
+    assert_near(&[own[1] - own[0]], &[written[1] - written[0]], 0.02);
+}
+
+#[test]
+fn terms_that_had_choices_add_their_doubt_in_full() {
+    let [low, high] = intervals(&["sum(abs(r(by g) - 0.1))"], [(500_000, 1_000_000); 3])[0];
+    let error = 3.0 * (0.25f64 / 1e6).sqrt();
+    assert_near(&[(1.2 - low) / error, (high - 1.2) / error], &[SIX, TWO], 0.005);
 }

@@ -125,6 +125,28 @@ fn one_group_is_not_compared_with_itself() {
 }
 
 #[test]
+fn rows_with_no_group_or_a_dropped_one_are_no_second_group() {
+    let gate = "require selection_rate(by race, having rows >= 5) >= 0.8 * selection_rate";
+    for (other, verdict) in [((",1", 9), "undecided"), (("B,1", 4), "undecided"), (("B,1", 5), "pass")] {
+        assert_verdicts(&table("race,prediction", &[("W,1", 19), ("W,0", 1), other]), &[(gate, verdict)]);
+    }
+}
+
+#[test]
+fn the_warning_says_why_nothing_was_compared() {
+    for (gate, cause, advice) in [
+        ("impact_ratio(by race, having selected >= 5) >= 0.8", "for how the model treated it", "`having rows >= 30`"),
+        ("share(by race) > 0.2 where race == \"W\"", "the only group is compared", "needs two groups"),
+    ] {
+        let warning = &outcome(&format!("require {gate}"), &with_a_harmed_group())["diagnostics"][0];
+        assert!(
+            warning["message"].to_string().contains(cause) && warning["help"].to_string().contains(advice),
+            "{warning}"
+        );
+    }
+}
+
+#[test]
 fn a_limit_that_the_best_off_group_sets_is_no_limit() {
     assert_verdicts(
         &with_a_harmed_group(),
@@ -170,11 +192,12 @@ fn a_gap_needs_some_difference_in_the_rows_that_its_call_keeps() {
             ("require equal_opportunity(by sex, where truth is not missing) < 0.1", "undecided"),
             ("require demographic_parity(by sex, where pay == \"low\") < 0.1", "undecided"),
             ("require demographic_parity(by sex, where prediction) < 0.1", "undecided"),
-            ("require z_score(by sex, where pay == \"high\") > -2", "undecided"),
+            ("require fisher_p(by sex, where pay == \"high\") > 0.05", "undecided"),
             ("require predictive_parity(by sex, where pay == \"high\") < 0.3", "pass"),
             ("require impact_ratio(by sex, where pay == \"high\") > 0.8", "undecided"),
             ("require demographic_parity(by sex, where pay != \"high\") < 0.1", "pass"),
             ("require selection_rate(by sex, where pay == \"high\") > 0.8", "pass"),
+            ("require selection_rate(by sex, where pay == \"high\", agg min) > 0.8", "pass"),
             ("require mean_of(prediction, by sex, where truth, agg range) < 0.1", "pass"),
         ],
     );
