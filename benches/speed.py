@@ -60,6 +60,12 @@ def command(program: Path, workload: Workload, data: Path, scratch: Path) -> lis
     return [program, workload.job, *given]
 
 
+def run(words: list[str | Path], scratch: Path) -> None:
+    # `init` never overwrites.
+    (scratch / "fairness.fair").unlink(missing_ok=True)
+    subprocess.run(words, stdout=subprocess.DEVNULL, check=True, cwd=scratch)
+
+
 def with_files(workload: Workload, data: Path, scratch: Path) -> Query:
     """The query, with the files that the command also has to write or hash."""
 
@@ -95,7 +101,7 @@ def measure(
         write(table, workload.shape, folder)
     with tempfile.TemporaryDirectory() as scratch:
         words = command(programs / "fairpolicy", workload, folder, Path(scratch))
-        ours = least_seconds(lambda: subprocess.run(words, stdout=subprocess.DEVNULL, check=True, cwd=scratch), runs)
+        ours = least_seconds(lambda: run(words, Path(scratch)), runs)
         yield (
             "Command",
             ours,

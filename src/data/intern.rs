@@ -88,25 +88,19 @@ impl Interner {
         }
         let (start, mut row) = (keys.len(), 0);
         keys.resize(start + cells.len(), 0);
-        let short = |tag: Tag| if are_views { tag.unviewed() } else { Some(tag).filter(|tag| *tag != Tag::LONG) };
-        loop {
-            let (Interner { recent, numbering, .. }, rest) = (&*self, &mut keys[start + row..]);
-            let (recent, are_many) = (&recent[..], numbering.count() > MAX_RECENT);
-            let find = move |tag: Tag| match are_many {
-                true => numbering.find_short(short(tag)?),
-                false => Some(&recent[tag.slot(recent.len())]).filter(|own| own.0 == tag).map(|own| own.1),
-            };
-            let Some((recalled, tag, cell)) = recall(find, &mut cells, rest) else { return Ok(()) };
+        while let Some((recalled, tag, cell)) = recall(&self.recent, &mut cells, &mut keys[start + row..]) {
             row += recalled;
-            let known = short(tag).and_then(|tag| numbering.find_short(tag));
+            let short = if are_views { tag.unviewed() } else { Some(tag).filter(|tag| *tag != Tag::LONG) };
+            let known = short.and_then(|short| self.numbering.find_short(short));
             let key = known.map_or_else(|| self.key_of(bytes(cell), &|cell| decode(row, cell)), Ok)?;
-            if short(tag).is_some() {
+            if short.is_some() {
                 let slot = tag.slot(self.recent.len());
                 self.recent[slot] = (tag, key);
             }
             keys[start + row] = key;
             row += 1;
         }
+        Ok(())
     }
 
     #[inline(never)]
@@ -195,18 +189,21 @@ pub fn dictionary(keys: Vec<u32>, nulls: Option<NullBuffer>, values: ArrayRef) -
     Ok(Arc::new(unsafe { DictionaryArray::new_unchecked(keys, values) }))
 }
 
-/// Writes the keys of cells until one is not found, and gives that with its place. A loop with nothing
+/// Writes the keys of cells until one is not among the recent ones, and gives that with its place. A loop with nothing
 /// else in it keeps its values in registers, and runs nearly as fast as memory can be read.
 #[inline(never)]
 fn recall<C>(
-    find: impl Fn(Tag) -> Option<u32>,
+    recent: &[(Tag, u32)],
     cells: &mut impl Iterator<Item = (Tag, C)>,
     keys: &mut [u32],
 ) -> Option<(usize, Tag, C)> {
+    assert!(!recent.is_empty(), "an array has been started");
     for (place, key) in keys.iter_mut().enumerate() {
         let (tag, cell) = cells.next()?;
-        let Some(known) = find(tag) else { return Some((place, tag, cell)) };
-        *key = known;
+        match &recent[tag.slot(recent.len())] {
+            (own, known) if *own == tag => *key = *known,
+            _ => return Some((place, tag, cell)),
+        }
     }
     None
 }
