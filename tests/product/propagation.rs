@@ -32,6 +32,11 @@ fn on_many_rows_an_interval_is_that_of_the_delta_method() {
         ("(a - b) * (a - c)", |[a, b, c]| (a - b) * (a - c), [TWO; 2]),
         ("a ^ b", |[a, b, _]| a.powf(b), [TWO; 2]),
         ("adverse_impact_ratio(by g, against=\"b\")", |[a, b, _]| a / b, [TWO; 2]),
+        (
+            "kl_divergence(by g, against=\"b\", truth=prediction)",
+            |[a, b, _]| b * (b / a).ln() + (1.0 - b) * ((1.0 - b) / (1.0 - a)).ln(),
+            [TWO; 2],
+        ),
         ("r(by g, agg first)", |[a, ..]| a, [TWO; 2]),
         ("r(by g, agg sum)", |[a, b, c]| a + b + c, [TWO; 2]),
         ("r(by g, agg mean)", |[a, b, c]| (a + b + c) / 3.0, [TWO; 2]),
