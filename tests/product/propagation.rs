@@ -121,7 +121,8 @@ fn what_may_be_zero_leaves_a_size_at_zero_and_a_quotient_unbounded() {
     let found =
         intervals(&["abs(a - 0.25)", "(a - 0.25) ^ 2", "1 / (a - 0.25)", "1 / (0.25 - a)"], [(6, 20), (1, 2), (1, 2)]);
     assert_eq!([found[0][0], found[1][0]], [0.0; 2]);
-    assert!(intervals(&["(a - 0.25) ^ 2 * b + 1"], [(6, 20), (60, 100), (1, 2)])[0][0] <= 1.0);
+    let with_b = intervals(&["(a - 0.25) ^ 2 * (b - 0.5)", "b / min(a - 0.32, 0)"], [(6, 20), (60, 100), (1, 2)]);
+    assert_eq!([with_b[0][0], with_b[1][0]], [0.0, f64::NEG_INFINITY]);
     assert_eq!(found[2..], [[f64::NEG_INFINITY, f64::INFINITY]; 2]);
 }
 
@@ -144,4 +145,21 @@ fn terms_that_had_choices_add_their_doubt_in_full() {
     let [low, high] = intervals(&["sum(abs(r(by g) - 0.1))"], [(500_000, 1_000_000); 3])[0];
     let error = 3.0 * (0.25f64 / 1e6).sqrt();
     assert_near(&[(1.2 - low) / error, (high - 1.2) / error], &[SIX, TWO], 0.005);
+}
+
+#[test]
+fn a_number_of_many_sources_meets_the_groups_at_its_limit() {
+    let groups: Vec<String> = (0..200).map(|group| format!("g{group}")).collect();
+    let data = counts(&Vec::from_iter(groups.iter().map(|group| (group.as_str(), 500_000, 1_000_000))));
+    let mean = "r(by g, agg mean)";
+    let found = outcome(&format!("{RATES} report r(by g) + 10 * {mean}; report {mean} - 0.5 * {mean}"), &data);
+    let error = (0.25f64 / 1e6).sqrt();
+    let radius = |rule| {
+        Vec::from_iter(
+            crate::intervals::interval(&found, rule).windows(2).map(|ends| (ends[1] - ends[0]) / 2.0 / error),
+        )
+    };
+    // The two margins then add in full. Between two single numbers, shared rows still cancel.
+    assert_near(&radius(0), &[TWO * (1.0 + 10.0 / 200f64.sqrt())], 0.005);
+    assert_near(&radius(1), &[TWO * 0.5 / 200f64.sqrt()], 0.005);
 }
