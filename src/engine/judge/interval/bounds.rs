@@ -223,11 +223,9 @@ impl<'a> Bounder<'a> {
         {
             return below.map(|form| form.replaced(side.sign() * f64::INFINITY, towards_zero));
         }
-        above.combine(
-            Binary::Divide,
-            &below.map(|form| form.map(|y| if is_negative { y.min(-0.0) } else { y.max(0.0) })),
-            side,
-        )
+        // The sign of a zero says which end is unbounded, and `min` and `max` may give either.
+        let sign = if is_negative { -1.0 } else { 1.0 };
+        above.combine(Binary::Divide, &below.map(|form| form.map(|y| (y * sign).max(0.0).copysign(sign))), side)
     }
 
     fn power(&mut self, x: NodeId, exponent: f64, group: usize, side: Side, z: f64) -> Bound {
