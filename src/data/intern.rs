@@ -1,7 +1,6 @@
 //! Gives each distinct cell a small integer, so that later work is done once for each label.
 
 use std::borrow::Cow;
-
 use std::ops::Range;
 use std::sync::Arc;
 

@@ -36,8 +36,9 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::SystemTime;
 
-use arrow_array::{RecordBatch, RecordBatchReader};
-use arrow_schema::{ArrowError, Schema};
+use arrow_array::{Array, ArrayRef, RecordBatch, RecordBatchReader};
+use arrow_cast::{CastOptions, cast_with_options};
+use arrow_schema::{ArrowError, DataType, Schema};
 use rayon::prelude::*;
 use tempfile::TempPath;
 
@@ -286,6 +287,11 @@ impl Source {
 /// The place of the one header that a name means, as a policy's names are matched.
 pub fn find_column(name: &str, headers: &[String]) -> Option<usize> {
     find_header(name, headers).ok()
+}
+
+/// A cast in which a value that does not fit is an error, and never a null.
+pub(crate) fn strict_cast(array: &dyn Array, kind: &DataType) -> Result<ArrayRef, ArrowError> {
+    cast_with_options(array, kind, &CastOptions { safe: false, ..CastOptions::default() })
 }
 
 /// The names of a batch's columns.

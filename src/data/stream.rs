@@ -8,7 +8,6 @@ use std::sync::{Arc, Mutex};
 
 use encoding_rs::WINDOWS_1252;
 use encoding_rs_io::DecodeReaderBytesBuilder;
-
 use memchr::{memchr2_iter, memrchr2};
 
 use super::error::{Place, Problem};

@@ -6,7 +6,6 @@ use std::sync::Arc;
 
 use arrow_array::{Array, ArrayRef, RecordBatch, StringArray};
 use arrow_cast::display::{ArrayFormatter, FormatOptions};
-use arrow_cast::{CastOptions, cast_with_options};
 use arrow_schema::{ArrowError, DataType, SchemaRef};
 use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
@@ -36,7 +35,7 @@ impl TableFormat {
 pub fn converted(array: &ArrayRef, name: &str, kind: &DataType) -> Result<ArrayRef, ArrowError> {
     let convert = || {
         if !(array.data_type().is_nested() && *kind == DataType::Utf8) {
-            return cast_with_options(array, kind, &CastOptions { safe: false, ..CastOptions::default() });
+            return super::strict_cast(array, kind);
         }
         let shown = ArrayFormatter::try_new(array, &FormatOptions::new())?;
         let cells =

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use arrow_array::{Array, ArrayRef, StringArray, new_empty_array};
 use arrow_buffer::NullBufferBuilder;
-use arrow_cast::{CastOptions, cast_with_options};
 use arrow_schema::DataType;
 use bytes::Bytes;
 use parquet::basic::{Encoding, Type};
@@ -16,6 +15,7 @@ use super::runs::{Runs, cut_short};
 use super::stretch::wrong_rows;
 use crate::data::error::Problem;
 use crate::data::intern::{Interner, dictionary};
+use crate::data::strict_cast;
 
 /// Whether a chunk holds text, or whole numbers of which there are few, in the usual encodings.
 pub fn holds_labels(chunk: &ColumnChunkMetaData, kind: &DataType) -> bool {
@@ -155,7 +155,7 @@ impl LabelColumn {
             self.page.rows_left -= count;
         }
         let values = if keys.are_interned {
-            as_kind(&self.interner.values(), &self.kind)?
+            strict_cast(&self.interner.values(), &self.kind)?
         } else {
             self.dictionary.values.clone()
         };
@@ -237,7 +237,7 @@ impl LabelColumn {
         stored.finish()?;
         let texts = cells.iter().map(|cell| text_of(&plain[cell.clone()], self.width).map(Some));
         let texts: ArrayRef = Arc::new(texts.collect::<Result<StringArray, _>>()?);
-        self.dictionary = StoredDictionary { plain: plain.clone(), cells, values: as_kind(&texts, &self.kind)? };
+        self.dictionary = StoredDictionary { plain: plain.clone(), cells, values: strict_cast(&texts, &self.kind)? };
         Ok(())
     }
 }
@@ -270,11 +270,6 @@ impl PlainCells<'_> {
     fn finish(self) -> Result<usize, Problem> {
         if self.is_cut_short { Err(cut_short()) } else { Ok(self.end) }
     }
-}
-
-/// A number that does not fit its column's type is an error, and never a null.
-fn as_kind(texts: &ArrayRef, kind: &DataType) -> Result<ArrayRef, Problem> {
-    Ok(cast_with_options(texts, kind, &CastOptions { safe: false, ..CastOptions::default() })?)
 }
 
 fn text_of(cell: &[u8], width: Option<usize>) -> Result<Cow<'_, str>, Problem> {

@@ -41,17 +41,17 @@ pub fn verify(path: &Path, opening: Opening) -> Result<Contents, Problem> {
         let member = archive.by_index(index)?;
         let (name, stated) = (String::from_utf8_lossy(member.name_raw()).into_owned(), member.size());
         unpacking = unpacking.and_then(|unpacking| unpacking.start_member(&name).ok());
-        let mut open_tags = 0;
+        let (mut open_tags, has_cells, has_settings) = (0, holds_cells(&name), is_workbook(&name));
         let expanded = for_each_chunk(member.take(stated + 1), step, |chunk| {
-            open_tags += tags::surplus(chunk);
+            open_tags += if has_cells { tags::surplus(chunk) } else { 0 };
             contents.may_have_merges |= memmem::find(chunk, b"mergeCell").is_some();
-            contents.awaits_calculation |= is_workbook(&name) && memmem::find(chunk, b"fullCalcOnLoad").is_some();
+            contents.awaits_calculation |= has_settings && memmem::find(chunk, b"fullCalcOnLoad").is_some();
             unpacking = unpacking.take().and_then(|unpacking| unpacking.add(chunk).ok());
         })?;
         if expanded != stated {
             return Err(Problem::corrupt("a member of its archive is not the size that it states"));
         }
-        if open_tags != 0 && holds_cells(&name) {
+        if open_tags != 0 {
             tags::check(archive.by_index(index)?)?;
         }
     }

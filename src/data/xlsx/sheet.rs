@@ -129,7 +129,6 @@ fn write_value(text: &mut String, value: &DataRef) -> std::fmt::Result {
         DataRef::Int(number) => write!(text, "{number}"),
         DataRef::Float(number) => write!(text, "{number}"),
         DataRef::Bool(flag) => write!(text, "{flag}"),
-
         DataRef::SharedString(string) => text.write_str(string),
         DataRef::String(string) | DataRef::DateTimeIso(string) | DataRef::DurationIso(string) => text.write_str(string),
         DataRef::DateTime(stamp) => match stamp.as_datetime().filter(|_| stamp.is_datetime()) {

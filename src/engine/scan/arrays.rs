@@ -14,7 +14,7 @@ use arrow_schema::{ArrowError, DataType, Field};
 
 use super::values::{Labels, Texts, Values};
 use crate::check::row::Literal;
-use crate::data::Interner;
+use crate::data::{Interner, strict_cast};
 use crate::{text, vector};
 
 /// Whole numbers up to this size are exact in 64-bit floats.
@@ -146,10 +146,8 @@ fn numbers(array: &ArrayRef, missing: &Missing) -> Result<Option<Values>, ArrowE
 
 /// An array as text, with dates in ISO 8601 form.
 fn spelt(array: &ArrayRef) -> Result<StringArray, ArrowError> {
-    let as_text = |array: &dyn Array| {
-        let strict = arrow_cast::CastOptions { safe: false, ..Default::default() };
-        Ok::<_, ArrowError>(arrow_cast::cast_with_options(array, &DataType::Utf8, &strict)?.as_string::<i32>().clone())
-    };
+    let as_text =
+        |array: &dyn Array| Ok::<_, ArrowError>(strict_cast(array, &DataType::Utf8)?.as_string::<i32>().clone());
     let times = match array.data_type() {
         // A named zone would need a database of zones, so instants are shown in UTC.
         DataType::Timestamp(unit, Some(_)) => {
@@ -164,9 +162,8 @@ fn spelt(array: &ArrayRef) -> Result<StringArray, ArrowError> {
 }
 
 fn lists(array: &ArrayRef) -> Result<Stored, ArrowError> {
-    let strict = arrow_cast::CastOptions { safe: false, ..Default::default() };
     let kind = DataType::LargeList(Arc::new(Field::new_list_field(DataType::Float64, true)));
-    let lists = arrow_cast::cast_with_options(array, &kind, &strict)?;
+    let lists = strict_cast(array, &kind)?;
     let lists = lists.as_list::<i64>();
     let (items, bounds) = (floats(lists.values())?, lists.value_offsets());
     let row = |row: usize| lists.is_valid(row).then(|| &items[bounds[row] as usize..bounds[row + 1] as usize]);
