@@ -14,6 +14,9 @@ use fairpolicy::{Policy, Settings};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// What takes this long is timed once.
 const LONG_SECONDS: f64 = 2.0;
 

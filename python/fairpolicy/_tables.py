@@ -131,16 +131,16 @@ def rereadable(data: Any) -> Any:
 
 def repaired(table: Any, report: _native.Report, are_weights: bool) -> Any:
     """A table of the same kind, with the weights added or with each row so many times."""
-    if are_weights:
-        factors = report.factors(len(table))
-        match library(table):
-            case "pandas":
-                return table.assign(**{_native.WEIGHT_COLUMN: factors})
-            case "polars":
-                import polars as pl
+    column = report.factors(len(table)) if are_weights else report.resampled_rows()
+    if library(table) == "polars":
+        import polars as pl
 
-                return table.with_columns(pl.Series(_native.WEIGHT_COLUMN, factors, pl.Float64))
-            case _:
-                return table.append_column(_native.WEIGHT_COLUMN, [factors])
-    rows = report.resampled_rows(len(table))
-    return table[rows] if library(table) == "polars" else table.take(rows)
+        series = pl.Series(_native.WEIGHT_COLUMN, column)
+        return table.with_columns(series) if are_weights else table[series]
+    import pyarrow as pa
+
+    array = pa.array(column)
+    if library(table) == "pandas":
+        values = array.to_numpy(zero_copy_only=False, writable=True)
+        return table.assign(**{_native.WEIGHT_COLUMN: values}) if are_weights else table.take(values)
+    return table.append_column(_native.WEIGHT_COLUMN, array) if are_weights else table.take(array)

@@ -1,5 +1,6 @@
 //! The native half of the Python package. It converts values, and leaves all else to the library.
 
+mod column;
 mod model;
 mod parts;
 mod policy;
@@ -10,6 +11,11 @@ mod work;
 use std::ffi::OsString;
 
 use pyo3::prelude::*;
+
+// On macOS, a second copy of mimalloc has crashed beside PyArrow's.
+#[cfg(target_os = "linux")]
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Runs the command line, and gives its exit status.
 #[pyfunction]
@@ -22,6 +28,7 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add("MIN_CELL", fairpolicy::report::MIN_CELL)?;
     module.add("WEIGHT_COLUMN", fairpolicy::explore::repair::WEIGHT_COLUMN)?;
+    module.add_class::<column::Column>()?;
     module.add_class::<parts::Counter>()?;
     module.add_class::<policy::Policy>()?;
     module.add_class::<report::Report>()?;

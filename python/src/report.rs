@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use arrow_array::Float64Array;
 use clap::ValueEnum;
 use fairpolicy::compare::Comparison;
 use fairpolicy::data::Source;
@@ -14,6 +15,7 @@ use fairpolicy::{Outcome, files};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
+use crate::column::Column;
 use crate::work::raise;
 
 pub enum Found {
@@ -89,14 +91,13 @@ impl Report {
     }
 
     /// A repair's number of copies or weight for each of so many rows.
-    fn factors(&self, rows: usize) -> PyResult<Vec<f64>> {
-        Ok(self.repair()?.factors(rows))
+    fn factors(&self, rows: usize) -> PyResult<Column> {
+        Ok(Column(Arc::new(Float64Array::from(self.repair()?.factors(rows)))))
     }
 
-    /// The places of so many rows, each once for each of its copies after resampling.
-    fn resampled_rows(&self, rows: usize) -> PyResult<Vec<usize>> {
-        let copies = self.factors(rows)?.into_iter().enumerate();
-        Ok(copies.flat_map(|(row, copies)| std::iter::repeat_n(row, copies as usize)).collect())
+    /// The place of each row, once for each of its copies after resampling.
+    fn resampled_rows(&self) -> PyResult<Column> {
+        Ok(Column(Arc::new(self.repair()?.resampled_rows())))
     }
 
     fn save_table(&self, py: Python, path: PathBuf) -> PyResult<()> {

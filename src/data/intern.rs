@@ -34,12 +34,6 @@ pub struct Interner {
 }
 
 impl Interner {
-    /// Whether a column has so many labels that finding each of them again is most of a part's work.
-    pub fn has_many_labels(array: &ArrayRef) -> bool {
-        let sample = Interner::default().encoded(&array.slice(0, array.len().min(2 * FEW_ENTRIES)));
-        sample.as_any_dictionary_opt().is_some_and(|coded| coded.values().len() > FEW_ENTRIES)
-    }
-
     /// How many rows to take at once, for the copying of the dictionary to be a small part of the work.
     pub fn worthwhile_rows(&self) -> usize {
         self.values.as_ref().filter(|values| values.values_slice().len() <= MAX_KEPT_BYTES).map_or(0, |v| 32 * v.len())

@@ -24,22 +24,11 @@ pub const TEXT_BATCH_ROWS: usize = 8 * 1024;
 pub struct Sizes {
     pub part_bytes: usize,
     pub part_rows: usize,
-    /// How many times as large a part may be where there are many labels.
-    pub most_growth: usize,
-}
-
-impl Sizes {
-    /// Each part has to find every label and cell afresh. Where they are many, a large table gets few parts.
-    pub fn for_many_labels(self, rows: usize) -> Sizes {
-        const PARTS: usize = 4;
-        let growth = rows.div_ceil(PARTS * self.part_rows).clamp(1, self.most_growth);
-        Sizes { part_bytes: growth * growth * self.part_bytes, part_rows: growth * self.part_rows, ..self }
-    }
 }
 
 impl Default for Sizes {
     fn default() -> Self {
-        Sizes { part_bytes: 4 * MIB, part_rows: 512 * 1024, most_growth: 8 }
+        Sizes { part_bytes: 4 * MIB, part_rows: 512 * 1024 }
     }
 }
 

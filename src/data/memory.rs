@@ -6,7 +6,7 @@ use arrow_array::RecordBatch;
 
 use super::error::excerpt;
 use super::limits::Sizes;
-use super::{ColumnRequest, DataError, Interner, Usage, schedule};
+use super::{ColumnRequest, DataError, schedule};
 use crate::text::HeaderIndex;
 
 pub fn fold<S: Send>(
@@ -27,16 +27,6 @@ pub fn fold<S: Send>(
         })
     };
     let places: Vec<usize> = request.iter().enumerate().map(place).collect::<Result<_, _>>()?;
-    let rows = batches.iter().map(RecordBatch::num_rows).sum();
-    let has_many_labels = |(wanted, &place): (&ColumnRequest, &usize)| {
-        wanted.usage == Usage::Label && Interner::has_many_labels(batches[0].column(place))
-    };
-    let larger = sizes.for_many_labels(rows);
-    let sizes = if larger.part_rows > sizes.part_rows && request.iter().zip(&places).any(has_many_labels) {
-        larger
-    } else {
-        sizes
-    };
     let (mut parts, mut rows): (Vec<Vec<RecordBatch>>, usize) = (Vec::new(), sizes.part_rows);
     for batch in batches {
         let batch = batch.project(&places).expect("all batches have the table's columns");

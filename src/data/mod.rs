@@ -38,7 +38,7 @@ use std::time::SystemTime;
 
 use arrow_array::{Array, ArrayRef, RecordBatch, RecordBatchReader};
 use arrow_cast::{CastOptions, cast_with_options};
-use arrow_schema::{ArrowError, DataType, Schema};
+use arrow_schema::{ArrowError, DataType, Schema, SchemaRef};
 use rayon::prelude::*;
 use tempfile::TempPath;
 
@@ -188,22 +188,58 @@ impl Source {
     pub(crate) fn each_requested<E: From<DataError> + Send>(
         &self,
         request: &[ColumnRequest],
-        mut sink: impl FnMut(RecordBatch) -> Result<(), E> + Send,
+        sink: impl FnMut(RecordBatch) -> Result<(), E> + Send,
+    ) -> Result<Vec<u64>, E> {
+        self.each_prepared(request, Ok, sink)
+    }
+
+    /// Prepares batches side by side, and gives what comes of each to `sink`, in order.
+    pub(crate) fn each_prepared<T: Send, E: From<DataError> + Send>(
+        &self,
+        request: &[ColumnRequest],
+        prepare: impl Fn(RecordBatch) -> Result<T, E> + Sync,
+        mut sink: impl FnMut(T) -> Result<(), E> + Send,
     ) -> Result<Vec<u64>, E> {
         let (mut result, failed) = (Ok(()), AtomicBool::new(false));
-        let keep = |batches: &mut Vec<RecordBatch>, batch: &RecordBatch| {
-            batches.push(if self.batches.is_some() { batch.clone() } else { parquet::with_plain_numbers(batch) });
+        let keep = |prepared: &mut Vec<Result<T, E>>, batch: &RecordBatch| {
+            prepared.push(prepare(if self.batches.is_some() {
+                batch.clone()
+            } else {
+                parquet::with_plain_numbers(batch)
+            }));
             if failed.load(Ordering::Relaxed) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         };
-        // All batches of a part are held at once.
-        let sizes = Sizes { most_growth: 1, ..self.sizes };
-        let rows = self.fold_in(sizes, request, &|_| {}, Vec::new, keep, |batches| {
+        let rows = self.fold(request, &|_| {}, Vec::new, keep, |prepared| {
             if result.is_ok() {
-                result = batches.into_iter().try_for_each(&mut sink);
+                result = prepared.into_iter().try_for_each(|prepared| sink(prepared?));
                 failed.store(result.is_err(), Ordering::Relaxed);
             }
         });
         result.and(rows.map_err(E::from))
+    }
+
+    /// The types in which each file that has rows gives its first batch.
+    fn first_schemas(&self, request: &[ColumnRequest]) -> Result<Vec<SchemaRef>, DataError> {
+        let first = |selection: &[Selection]| {
+            let mut first = None;
+            let mut parts = parts::split(selection, self.sizes);
+            while first.is_none()
+                && let Some(part) = parts.next()
+            {
+                let mut keep = |batch: &RecordBatch| {
+                    first = Some(parquet::with_plain_numbers(batch).schema());
+                    ControlFlow::Break(())
+                };
+                part.read(selection, &mut keep).map_err(|(_, problem)| problem.in_file(selection[0].file))?;
+            }
+            Ok(first)
+        };
+        let firsts: Vec<_> = self.selections(request)?.par_chunks(1).map(first).collect();
+        firsts.into_iter().filter_map(Result::transpose).collect()
+    }
+
+    fn selections<'a>(&'a self, request: &'a [ColumnRequest]) -> Result<Vec<Selection<'a>>, DataError> {
+        self.files.iter().zip(&self.opened).map(|(file, opened)| Selection::new(file, opened, request)).collect()
     }
 
     /// The columns of all files, with those that `key=value` folders give. A name that one file repeats is repeated.
@@ -228,24 +264,9 @@ impl Source {
         progress: &(dyn Fn(u64) + Sync),
         start: impl Fn() -> S + Sync,
         update: impl Fn(&mut S, &RecordBatch) -> ControlFlow<()> + Sync,
-        merge: impl FnMut(S) + Send,
-    ) -> Result<Vec<u64>, DataError> {
-        self.fold_in(self.sizes, request, progress, start, update, merge)
-    }
-
-    fn fold_in<S: Send>(
-        &self,
-        sizes: Sizes,
-        request: &[ColumnRequest],
-        progress: &(dyn Fn(u64) + Sync),
-        start: impl Fn() -> S + Sync,
-        update: impl Fn(&mut S, &RecordBatch) -> ControlFlow<()> + Sync,
         mut merge: impl FnMut(S) + Send,
     ) -> Result<Vec<u64>, DataError> {
-        let selections = (self.files.iter().zip(&self.opened))
-            .map(|(file, opened)| Selection::new(file, opened, request))
-            .collect::<Result<Vec<_>, _>>()?;
-        keep_freed_memory();
+        let selections = self.selections(request)?;
         if let Some(batches) = &self.batches {
             let read = |part: &[RecordBatch]| {
                 let mut state = start();
@@ -253,12 +274,12 @@ impl Source {
                 progress(part.iter().map(|batch| batch.num_rows() as u64).sum());
                 (state, flow)
             };
-            return memory::fold(batches, request, sizes, read, merge).map(|()| Vec::new());
+            return memory::fold(batches, request, self.sizes, read, merge).map(|()| Vec::new());
         }
         let mut rows = vec![0; self.files.len()];
         let mut failure = None;
         schedule::run_in_order(
-            parts::split(&selections, sizes),
+            parts::split(&selections, self.sizes),
             |part| {
                 let (mut state, bytes) = (start(), part.bytes);
                 let outcome = part.read(&selections, &mut |batch| update(&mut state, batch));
@@ -297,12 +318,6 @@ pub(crate) fn strict_cast(array: &dyn Array, kind: &DataType) -> Result<ArrayRef
 /// The names of a batch's columns.
 pub(crate) fn headers_of(schema: &Schema) -> Vec<String> {
     schema.fields().iter().map(|field| field.name().clone()).collect()
-}
-
-/// glibc hands the memory of each batch back to the system, and faults it in again for the next, until it has seen a
-/// larger allocation freed. That was a third of the time spent on Parquet.
-fn keep_freed_memory() {
-    drop(std::hint::black_box(Vec::<u8>::with_capacity(8 * limits::MIB)));
 }
 
 fn union_of_headers<'a, H: Iterator<Item = &'a str>>(

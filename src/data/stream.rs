@@ -6,7 +6,7 @@ use std::io::{self, BufRead, BufReader, Read, Seek};
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
-use encoding_rs::WINDOWS_1252;
+use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use memchr::{memchr2_iter, memrchr2};
 
@@ -17,8 +17,13 @@ use super::schedule::lock;
 use super::table::{Emit, Halt, Piece, Pieces};
 
 /// The text of a file: decompressed, without a byte order mark, and turned from UTF-16 into UTF-8.
-/// With it comes whether it is compressed.
-fn open(mut file: Arc<File>) -> io::Result<(impl Read + Send, bool)> {
+struct Text {
+    reader: Box<dyn Read + Send>,
+    is_compressed: bool,
+    was_utf16: bool,
+}
+
+fn open(mut file: Arc<File>) -> io::Result<Text> {
     let mut magic = Vec::new();
     file.by_ref().take(4).read_to_end(&mut magic)?;
     file.rewind()?;
@@ -27,11 +32,11 @@ fn open(mut file: Arc<File>) -> io::Result<(impl Read + Send, bool)> {
         [0x28, 0xb5, 0x2f, 0xfd] | [0x50..=0x5f, 0x2a, 0x4d, 0x18] => (Box::new(zstd::Decoder::new(file)?), true),
         _ => (Box::new(file), false),
     };
+    let mut bytes = BufReader::new(bytes);
+    let was_utf16 = Encoding::for_bom(bytes.fill_buf()?).is_some_and(|(encoding, _)| encoding != UTF_8);
     // The decoder loses bytes at the end of a file if it is asked for very few.
-    Ok((
-        BufReader::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes)),
-        is_compressed,
-    ))
+    let reader = BufReader::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes));
+    Ok(Text { reader: Box::new(reader), is_compressed, was_utf16 })
 }
 
 /// A cell's bytes as text. Deciding for each cell keeps a first accent on the millionth line from mattering.
@@ -41,7 +46,7 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
 
 /// The line, counted from 1, that holds this position of the text.
 pub fn line_at(path: &Path, offset: u64) -> io::Result<u64> {
-    let mut text = BufReader::with_capacity(MIB, open(Arc::new(File::open(path)?))?.0.take(offset));
+    let mut text = BufReader::with_capacity(MIB, open(Arc::new(File::open(path)?))?.reader.take(offset));
     let (mut line, mut previous) = (1, 0);
     while let chunk @ [.., last] = text.fill_buf()? {
         let before = |at: usize| at.checked_sub(1).map_or(previous, |at| chunk[at]);
@@ -118,7 +123,7 @@ impl Drop for Block {
 /// Cuts text into blocks with `last_row_end`, which is given text that starts where a row does.
 pub struct Blocks<F> {
     file: Arc<File>,
-    text: Box<dyn Read + Send>,
+    text: Text,
     last_row_end: F,
     block_bytes: usize,
     /// What was read beyond the end of the previous block.
@@ -132,10 +137,10 @@ pub struct Blocks<F> {
 impl<F: Fn(&[u8]) -> Option<usize>> Blocks<F> {
     pub fn open(path: &Path, offset: u64, block_bytes: usize, last_row_end: F) -> io::Result<Self> {
         let file = Arc::new(File::open(path)?);
-        let (text, is_compressed) = open(file.clone())?;
+        let mut text = open(file.clone())?;
         // All threads wait for the one that decompresses, and it is quicker with blocks that stay in its cache.
-        let (mut text, block_bytes) = (Box::new(text), if is_compressed { block_bytes.min(MIB) } else { block_bytes });
-        io::copy(&mut text.by_ref().take(offset), &mut io::sink())?;
+        let block_bytes = if text.is_compressed { block_bytes.min(MIB) } else { block_bytes };
+        io::copy(&mut text.reader.by_ref().take(offset), &mut io::sink())?;
         let (carried, spares) = Default::default();
         Ok(Blocks { file, text, last_row_end, block_bytes, carried, offset, file_position: 0, finished: false, spares })
     }
@@ -162,7 +167,7 @@ impl<F: Fn(&[u8]) -> Option<usize>> Blocks<F> {
         let (length, is_last) = loop {
             filled = self.fill(&mut buffer, filled, wanted)?;
             if filled < wanted {
-                if buffer[..filled].ends_with(char::REPLACEMENT_CHARACTER.encode_utf8(&mut [0; 4]).as_bytes()) {
+                if self.text.was_utf16 && buffer[..filled].ends_with("\u{fffd}".as_bytes()) {
                     return Err(Problem::corrupt("it ends in the middle of a character"));
                 }
                 grow(&mut buffer, filled + 1);
@@ -191,7 +196,7 @@ impl<F: Fn(&[u8]) -> Option<usize>> Blocks<F> {
         while filled < wanted {
             grow(buffer, wanted.min(filled + (filled / 2).max(32 * 1024)));
             let end = wanted.min(buffer.len());
-            match self.text.read(&mut buffer[filled..end]) {
+            match self.text.reader.read(&mut buffer[filled..end]) {
                 Ok(0) => break,
                 Ok(count) => filled += count,
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}

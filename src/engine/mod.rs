@@ -7,5 +7,5 @@ mod scan;
 pub use judge::Settings;
 pub use scan::profile::{Profile, profile};
 pub use scan::series::Series;
-pub use scan::values::{Values, number_distinct};
+pub use scan::values::Values;
 pub use scan::{Accumulator, evaluate_on};

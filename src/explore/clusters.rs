@@ -1,18 +1,21 @@
 //! Segments of similar rows, by k-means under the distance that individual fairness uses.
 
+use fearless_simd::{Level, dispatch, f64x8, prelude::*};
 use rand::distr::weighted::WeightedIndex;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use rayon::prelude::*;
 
-use super::{Feature, Study};
+use super::{Factor, Feature, Study};
 use crate::engine::Series;
-use crate::stats::moments::Sum;
-use crate::{text, vector};
+use crate::stats::spread::mean_and_deviation;
+use crate::text;
 
 /// The centres are fitted on about this many rows, and then all rows are assigned.
 const MOST_FITTED: usize = 30_000;
 const MOST_ROUNDS: usize = 30;
+/// How many centres a row meets at once.
+const LANES: usize = 8;
 /// A description of fewer rows would be a description of those people.
 const FEWEST_DESCRIBED: f64 = 5.0;
 
@@ -28,6 +31,7 @@ impl Axis<'_> {
     }
 
     /// The one place at which a row may not be zero, and its value there.
+    #[inline(always)]
     fn at(&self, row: usize) -> (usize, f64) {
         match *self {
             Axis::Number { values, mean, spread } => {
@@ -42,15 +46,42 @@ struct Space<'a> {
     /// Each with its name, and the place at which it starts in a centre.
     axes: Vec<(Axis<'a>, &'a str, usize)>,
     width: usize,
-    frequencies: &'a [f64],
+    frequencies: &'a Factor,
 }
 
 /// By place and then by centre, so that one row meets all centres in a run.
 struct Centres {
+    /// Some are unused, to fill the last vector.
     count: usize,
     places: Vec<f64>,
     squares: Vec<f64>,
     rows: Vec<f64>,
+}
+
+impl Centres {
+    /// The nearest to a row, with its squared distance. Each entry is where one of the row's places starts, and its value.
+    #[inline(always)]
+    fn nearest<S: Simd>(&self, simd: S, entries: &[(usize, f64)]) -> (u16, f64) {
+        let mut centres = f64x8::from_slice(simd, &[0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0]);
+        let none = f64x8::splat(simd, f64::INFINITY);
+        let (mut least, mut nearest) = (none, centres);
+        for (first, squares) in (0..).step_by(LANES).zip(self.squares.chunks_exact(LANES)) {
+            let mut squared = f64x8::from_slice(simd, squares);
+            for &(start, value) in entries {
+                squared += (f64x8::from_slice(simd, &self.places[start + first..][..LANES]) * -2.0 + value) * value;
+            }
+            (least, nearest) = (least.min(squared), squared.simd_lt(least).select(centres, nearest));
+            centres += LANES as f64;
+        }
+        let squared = least.reduce_min();
+        (least.simd_eq(squared).select(nearest, none).reduce_min() as u16, squared)
+    }
+
+    /// The mean of all their rows at one place.
+    fn overall(&self, place: usize) -> f64 {
+        let sum: f64 = self.places[place * self.count..].iter().zip(&self.rows).map(|(mean, rows)| mean * rows).sum();
+        sum / self.rows.iter().sum::<f64>()
+    }
 }
 
 impl<'a> Space<'a> {
@@ -58,13 +89,8 @@ impl<'a> Space<'a> {
         let axis = |feature: &&'a Feature| match &feature.series {
             Series::Labels { codes, labels } => Axis::Category { codes, labels },
             Series::Numbers(values) => {
-                let present = || values.iter().zip(&study.frequencies).filter(|(value, _)| !value.is_nan());
-                let mean_of = |of: &dyn Fn(f64) -> f64, rows: f64| {
-                    Sum::of(present().map(|(&value, times)| of(value) * (times / rows)))
-                };
-                let rows = present().map(|(_, times)| times).sum();
-                let mean = mean_of(&|value| value, rows);
-                Axis::Number { values, mean, spread: mean_of(&|value| (value - mean).powi(2), rows).sqrt() }
+                let (mean, spread) = mean_and_deviation(values, |row| study.frequencies.at(row));
+                Axis::Number { values, mean, spread }
             }
         };
         let mut space = Space { axes: Vec::new(), width: 0, frequencies: &study.frequencies };
@@ -76,21 +102,19 @@ impl<'a> Space<'a> {
         space
     }
 
-    fn entries(&self, row: usize) -> impl Iterator<Item = (usize, f64)> {
-        self.axes
-            .iter()
-            .map(move |(axis, _, start)| (start, axis.at(row)))
-            .map(|(start, (place, value))| (start + place, value))
-    }
-
     /// The means of rows that are each given with their centre.
-    fn centres(&self, count: usize, members: impl Iterator<Item = (usize, usize)>) -> Centres {
-        let (mut places, mut rows, mut squares) = (vec![0.0; self.width * count], vec![0.0; count], vec![0.0; count]);
-        for (row, centre) in members {
-            rows[centre] += self.frequencies[row];
-            self.entries(row)
-                .for_each(|(place, value)| places[place * count + centre] += value * self.frequencies[row]);
-        }
+    fn centres(&self, count: usize, members: impl Iterator<Item = (usize, u16)> + Clone + Sync) -> Centres {
+        let count = count.next_multiple_of(LANES);
+        let sums = |axis: Option<&Axis>| {
+            let mut sums = vec![0.0; axis.map_or(1, Axis::width) * count];
+            members.clone().for_each(|(row, centre)| {
+                let (place, value) = axis.map_or((0, 1.0), |axis| axis.at(row));
+                sums[place * count + usize::from(centre)] += value * self.frequencies.at(row);
+            });
+            sums
+        };
+        let places = || self.axes.par_iter().flat_map_iter(|(axis, ..)| sums(Some(axis))).collect::<Vec<f64>>();
+        let ((mut places, rows), mut squares) = (rayon::join(places, || sums(None)), vec![0.0; count]);
         for (at, value) in places.iter_mut().enumerate() {
             *value /= rows[at % count].max(f64::MIN_POSITIVE);
             squares[at % count] += *value * *value;
@@ -100,34 +124,28 @@ impl<'a> Space<'a> {
         Centres { count, places, squares, rows }
     }
 
-    /// Each row's nearest centre, and its squared distance from it.
-    fn nearest(&self, centres: &Centres, rows: &[usize]) -> Vec<(usize, f64)> {
-        // Many rows at a time, one centre after another, so that the loops use vector instructions.
-        let nearest = |rows: &[usize]| {
-            let entries = self.axes.iter().map(|(axis, ..)| rows.iter().map(|&row| axis.at(row)).unzip());
-            let entries: Vec<(Vec<usize>, Vec<f64>)> = entries.collect();
-            let (mut least, mut nearest) = (vec![f64::INFINITY; rows.len()], vec![0; rows.len()]);
-            for centre in 0..centres.count {
-                let mut distances = vec![centres.squares[centre]; rows.len()];
-                for ((axis, _, start), (places, values)) in self.axes.iter().zip(&entries) {
-                    let own = &centres.places[start * centres.count + centre..];
-                    if axis.width() == 1 {
-                        let own = own[0];
-                        vector::update(&mut distances, values, move |sum, value| sum + value * (value - 2.0 * own));
-                    } else {
-                        distances
-                            .iter_mut()
-                            .zip(places)
-                            .for_each(|(sum, place)| *sum += 1.0 - 2.0 * own[place * centres.count]);
-                    }
+    /// For each of so many rows, what `keep` makes of its nearest centre and its squared distance from that.
+    fn nearest<T: Clone + Default + Send>(
+        &self,
+        centres: &Centres,
+        rows: usize,
+        row_at: impl Fn(usize) -> usize + Sync,
+        keep: impl Fn(u16, f64) -> T + Sync,
+    ) -> Vec<T> {
+        const BATCH: usize = 4096;
+        let mut kept = vec![T::default(); rows];
+        kept.par_chunks_mut(BATCH).enumerate().for_each(|(batch, kept)| {
+            let mut entries = vec![(0, 0.0); self.axes.len()];
+            dispatch!(Level::new(), simd => for (kept, place) in kept.iter_mut().zip(batch * BATCH..) {
+                for (entry, (axis, _, start)) in entries.iter_mut().zip(&self.axes) {
+                    let (place, value) = axis.at(row_at(place));
+                    *entry = ((start + place) * centres.count, value);
                 }
-                let is_nearer = vector::zip(&distances, &least, |distance, least| distance < least);
-                vector::update(&mut nearest, &is_nearer, move |own, is_nearer| if is_nearer { centre } else { own });
-                vector::update(&mut least, &distances, f64::min);
-            }
-            nearest.into_iter().zip(least)
-        };
-        rows.par_chunks(512).flat_map_iter(nearest).collect()
+                let (centre, squared) = centres.nearest(simd, &entries);
+                *kept = keep(centre, squared);
+            });
+        });
+        kept
     }
 
     /// The first centres, by k-means++.
@@ -135,22 +153,23 @@ impl<'a> Space<'a> {
         let (mut seeds, mut distances) = (Vec::new(), vec![1.0; sample.len()]);
         while seeds.len() < count {
             let chance = |(distance, &row): (&f64, &usize)| {
-                if *distance > 1e-9 { distance * self.frequencies[row] } else { 0.0 }
+                if *distance > 1e-9 { distance * self.frequencies.at(row) } else { 0.0 }
             };
             let Ok(chances) = WeightedIndex::new(distances.iter().zip(sample).map(chance)) else { break };
             let place = rng.sample(chances);
-            let nearest = self.nearest(&self.centres(1, [(sample[place], 0)].into_iter()), sample);
+            let centre = self.centres(1, [(sample[place], 0)].into_iter());
+            let nearest = self.nearest(&centre, sample.len(), |place| sample[place], |_, squared| squared);
             distances
                 .iter_mut()
                 .zip(nearest)
-                .for_each(|(distance, (_, new))| *distance = if seeds.is_empty() { new } else { new.min(*distance) });
+                .for_each(|(distance, new)| *distance = if seeds.is_empty() { new } else { new.min(*distance) });
             seeds.push(sample[place]);
         }
         seeds
     }
 
     /// The three features in which a centre is furthest from that of all rows.
-    fn describe(&self, centres: &Centres, centre: usize, overall: &Centres) -> String {
+    fn describe(&self, centres: &Centres, centre: usize) -> String {
         let value = |place: usize| centres.places[place * centres.count + centre];
         let describe = |(axis, name, start): &(Axis, &str, usize)| match *axis {
             Axis::Number { mean, spread, .. } => {
@@ -167,7 +186,10 @@ impl<'a> Space<'a> {
             Axis::Category { labels, .. } => {
                 let label = (0..labels.len()).max_by(|&a, &b| value(start + a).total_cmp(&value(start + b)))?;
                 let (share, shown) = (value(start + label), labels[label].as_deref().unwrap_or(text::MISSING));
-                Some((2.0 * (share - overall.places[start + label]), format!("{name} {shown} ({:.0}%)", share * 100.0)))
+                Some((
+                    2.0 * (share - centres.overall(start + label)),
+                    format!("{name} {shown} ({:.0}%)", share * 100.0),
+                ))
             }
         };
         let mut traits: Vec<(f64, String)> =
@@ -183,35 +205,30 @@ impl<'a> Space<'a> {
 
 /// Rows in segments, of which the largest comes first.
 pub struct Clusters {
-    pub of_row: Vec<usize>,
+    pub of_row: Vec<u16>,
     /// Each one's rows, and its description.
     pub segments: Vec<(f64, String)>,
 }
 
 pub fn cluster(study: &Study, features: &[&Feature], count: usize, seed: u64) -> Clusters {
-    let (space, mut rng, all) =
-        (Space::new(study, features), Xoshiro256PlusPlus::seed_from_u64(seed), (0..study.rows()).collect::<Vec<_>>());
-    let sample: Vec<usize> = all.iter().copied().filter(|_| rng.random_range(0..all.len()) < MOST_FITTED).collect();
+    let (space, mut rng) = (Space::new(study, features), Xoshiro256PlusPlus::seed_from_u64(seed));
+    let sample: Vec<usize> = (0..study.rows).filter(|_| rng.random_range(0..study.rows) < MOST_FITTED).collect();
     let seeds = space.seeds(count, &sample, &mut rng);
     let count = seeds.len().max(1);
     let (mut centres, mut assigned) = (space.centres(count, seeds.into_iter().zip(0..)), Vec::new());
-    let assign = |centres: &Centres, rows: &[usize]| {
-        space.nearest(centres, rows).into_iter().map(|(centre, _)| centre).collect::<Vec<usize>>()
-    };
     for _ in 0..MOST_ROUNDS {
-        if std::mem::replace(&mut assigned, assign(&centres, &sample)) == assigned {
+        let nearest = space.nearest(&centres, sample.len(), |place| sample[place], |centre, _| centre);
+        if std::mem::replace(&mut assigned, nearest) == assigned {
             break;
         }
         centres = space.centres(count, sample.iter().copied().zip(assigned.iter().copied()));
     }
-    let assigned = assign(&centres, &all);
-    let (centres, overall) =
-        (space.centres(count, assigned.iter().copied().enumerate()), space.centres(1, all.iter().map(|&row| (row, 0))));
+    let assigned = space.nearest(&centres, study.rows, |row| row, |centre, _| centre);
+    let centres = space.centres(count, assigned.iter().copied().enumerate());
     let mut order: Vec<usize> = (0..count).filter(|&centre| centres.rows[centre] > 0.0).collect();
     order.sort_by(|&a, &b| centres.rows[b].total_cmp(&centres.rows[a]));
     let mut place = vec![0; count];
-    order.iter().enumerate().for_each(|(rank, &centre)| place[centre] = rank);
-    let segments =
-        order.iter().map(|&centre| (centres.rows[centre], space.describe(&centres, centre, &overall))).collect();
-    Clusters { of_row: assigned.into_iter().map(|centre| place[centre]).collect(), segments }
+    order.iter().enumerate().for_each(|(rank, &centre)| place[centre] = rank as u16);
+    let segments = order.iter().map(|&centre| (centres.rows[centre], space.describe(&centres, centre))).collect();
+    Clusters { of_row: assigned.into_iter().map(|centre| place[usize::from(centre)]).collect(), segments }
 }

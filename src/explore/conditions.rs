@@ -2,9 +2,11 @@
 
 use std::ops::Range;
 
+use rayon::prelude::*;
+
 use super::Feature;
 use crate::engine::Series;
-use crate::{syntax, text};
+use crate::{syntax, text, vector};
 
 const MOST_BINS: usize = 40;
 
@@ -16,16 +18,34 @@ pub struct Binned {
 }
 
 /// It holds in the bins of `within`, but for `except`.
+#[derive(Clone)]
 pub struct Condition {
     pub text: String,
     pub within: Range<usize>,
     pub except: Option<usize>,
 }
 
-impl Condition {
-    pub fn holds(&self, bin: u8) -> bool {
-        self.within.contains(&usize::from(bin)) && self.except != Some(usize::from(bin))
+/// A feature, and one of its conditions.
+pub type Test = (usize, usize);
+
+/// Those of so many rows that pass all these tests.
+pub fn passing(features: &[Binned], tests: &[Test], rows: usize) -> Vec<usize> {
+    let mut passes = vec![1; rows];
+    for &(feature, condition) in tests {
+        let Condition { within, except, .. } = &features[feature].conditions[condition];
+        let (start, end, except) = (within.start as u8, within.end as u8, except.map_or(u8::MAX, |bin| bin as u8));
+        vector::update(&mut passes, &features[feature].of_row, move |passes, bin| {
+            passes & u8::from((start <= bin) & (bin < end) & (bin != except))
+        });
     }
+    // Every row is written and only some are kept, as a branch would be taken at random.
+    let (mut passing, mut count) = (vec![0; vector::fold(&passes, 1, |count, own| count + usize::from(own))], 0);
+    for (row, passes) in passes.into_iter().enumerate() {
+        passing[count] = row;
+        count += usize::from(passes);
+    }
+    passing.truncate(count);
+    passing
 }
 
 impl Binned {
@@ -44,8 +64,17 @@ impl Binned {
             within: binned.bins - 1..binned.bins,
             except: None,
         };
-        binned.conditions.extend(binned.of_row.iter().any(|&bin| missing.holds(bin)).then_some(missing));
+        binned.conditions.extend(binned.of_row.contains(&(missing.within.start as u8)).then_some(missing));
         binned
+    }
+
+    /// The same for some of its rows.
+    pub fn of(&self, rows: &[usize]) -> Binned {
+        Binned {
+            of_row: rows.iter().map(|&row| self.of_row[row]).collect(),
+            bins: self.bins,
+            conditions: self.conditions.clone(),
+        }
     }
 }
 
@@ -96,7 +125,14 @@ fn of_numbers(name: &str, values: &[f64]) -> Binned {
     // A policy rounds a constant to 32 bits before it meets a column that has no more.
     let is_single = values.iter().all(|&value| value.is_nan() || f64::from(value as f32) == value);
     let compared: Vec<f64> = edges.iter().map(|&edge| if is_single { f64::from(edge as f32) } else { edge }).collect();
-    let bin = |&value: &f64| if value.is_nan() { edges.len() + 1 } else { compared.partition_point(|&edge| edge <= value) } as u8;
+    let missing = edges.len() as u8 + 1;
+    let bins = |values: &[f64]| {
+        let mut bins = vector::map(values, move |value| if value.is_nan() { u64::from(missing) } else { 0 });
+        for &edge in &compared {
+            vector::update(&mut bins, values, move |bin, value| bin + u64::from(edge <= value));
+        }
+        bins.into_iter().map(|bin| bin as u8)
+    };
     let sides = edges.iter().enumerate().flat_map(|(place, edge)| {
         [("<", 0..place + 1), (">=", place + 1..edges.len() + 1)].map(|(symbol, within)| Condition {
             text: format!("{name} {symbol} {edge}"),
@@ -104,7 +140,11 @@ fn of_numbers(name: &str, values: &[f64]) -> Binned {
             except: None,
         })
     });
-    Binned { of_row: values.iter().map(bin).collect(), bins: edges.len() + 2, conditions: sides.collect() }
+    Binned {
+        of_row: values.par_chunks(1024).flat_map_iter(bins).collect(),
+        bins: edges.len() + 2,
+        conditions: sides.collect(),
+    }
 }
 
 fn of_labels(name: &str, codes: &[u32], labels: &[Option<String>]) -> Binned {
@@ -114,9 +154,8 @@ fn of_labels(name: &str, codes: &[u32], labels: &[Option<String>]) -> Binned {
         .zip(labels)
         .map(|(code, label)| *first.entry(label.as_deref().map(text::match_key)).or_insert(code))
         .collect();
-    let (codes, mut sizes): (Vec<u32>, _) =
-        (codes.iter().map(|&code| merged[code as usize]).collect(), vec![0usize; labels.len()]);
-    codes.iter().for_each(|&code| sizes[code as usize] += 1);
+    let (codes, mut sizes) = (codes.iter().map(|&code| merged[code as usize]), vec![0usize; labels.len()]);
+    codes.clone().for_each(|code| sizes[code as usize] += 1);
     let mut common: Vec<(usize, &String)> =
         labels.iter().enumerate().filter_map(|(code, label)| Some((code, label.as_ref()?))).collect();
     common.retain(|&(code, _)| sizes[code] > 0);
@@ -134,7 +173,7 @@ fn of_labels(name: &str, codes: &[u32], labels: &[Option<String>]) -> Binned {
             .chain((!has_few).then_some(other))
     });
     Binned {
-        of_row: codes.iter().map(|&code| bins[code as usize]).collect(),
+        of_row: codes.map(|code| bins[code as usize]).collect(),
         bins: common.len() + 2,
         conditions: tests.collect(),
     }

@@ -1,5 +1,8 @@
 //! The policy's gaps as means of a per-row value, so that they can be measured on any set of rows.
 
+use std::sync::Arc;
+
+use arrow_buffer::ScalarBuffer;
 use indexmap::IndexMap;
 
 use super::{Gathered, Grouping, MOST_GROUPS};
@@ -9,7 +12,6 @@ use crate::check::row::{Row, RowId};
 use crate::check::{Graph, Rule};
 use crate::diagnostic::Span;
 use crate::ops::Binary;
-use crate::plan::Kept;
 
 /// A metric by group that is one sum over another.
 pub struct PlannedGap {
@@ -22,9 +24,10 @@ pub struct PlannedGap {
 pub struct Gap {
     /// As a policy would write it: `tpr(by sex)`.
     pub name: String,
-    pub grouping: Grouping,
-    /// For each row, its value and its weight in the mean. A weight of 0 leaves it out.
-    pub values: Vec<(f64, f64)>,
+    pub grouping: Arc<Grouping>,
+    /// What each row adds to the two sums. The second is its weight in the mean, and 0 leaves it out.
+    above: ScalarBuffer<f64>,
+    below: ScalarBuffer<f64>,
 }
 
 /// The gaps of all rules, and that of the truth between some groups if it is given.
@@ -140,21 +143,37 @@ fn per_row(graph: &mut Graph, rule: &Rule, id: NodeId, depth: usize) -> Option<R
 
 impl PlannedGap {
     /// `None` if it is no mean, as `fn / fp` is not.
-    pub fn measured(self, gathered: &Gathered, rows: usize) -> Option<Gap> {
-        let [above, below] = [self.above, self.below].map(|id| gathered.numbers(Kept::Number(id)));
-        let value = |(above, below): (f64, f64)| {
-            if below > 0.0 {
-                Some((above / below, below))
-            } else {
-                (above == 0.0 && below == 0.0).then_some((0.0, 0.0))
-            }
-        };
-        let values = above.into_iter().zip(below).map(value).collect::<Option<_>>()?;
-        Some(Gap { name: self.name, grouping: gathered.grouping(&self.by, rows), values })
+    pub fn measured(self, gathered: &mut Gathered) -> Option<Gap> {
+        let [above, below] = [self.above, self.below].map(|id| gathered.numbers(id));
+        let is_mean = above.iter().zip(&below).all(|(&above, &below)| (below > 0.0) | (above == 0.0) & (below == 0.0));
+        is_mean.then(|| Gap { name: self.name, grouping: gathered.grouping(&self.by), above, below })
     }
 }
 
 impl Gap {
+    /// A row's group and its tally, if it counts so many times.
+    #[inline]
+    pub fn observe(&self, row: usize, times: f64) -> Option<(usize, Tally)> {
+        let (above, weight) = (self.above[row], self.below[row]);
+        let (value, all) = (above / weight.max(f64::MIN_POSITIVE), weight * times);
+        let (rows, sum) = (f64::from(weight > 0.0) * times, all * value);
+        Some((
+            self.grouping.large(row)?,
+            Tally { rows, weight: all, squared_weight: all * weight, sum, squares: sum * value },
+        ))
+    }
+
+    /// Each group's tally in each of some parts, one part after another, from rows with their part and their copies.
+    pub fn tallies(&self, parts: usize, rows: impl Iterator<Item = (usize, usize, f64)>) -> Vec<Tally> {
+        let mut tallies = vec![Tally::default(); parts * self.groups()];
+        rows.for_each(|(row, part, times)| {
+            if let Some((group, tally)) = self.observe(row, times) {
+                tallies[part * self.groups() + group].add(&tally, 1.0);
+            }
+        });
+        tallies
+    }
+
     pub fn groups(&self) -> usize {
         self.grouping.labels.len().min(MOST_GROUPS)
     }
@@ -174,17 +193,6 @@ pub struct Tally {
 const FEWEST_ROWS: f64 = 10.0;
 
 impl Tally {
-    pub fn of((value, weight): (f64, f64), times: f64) -> Tally {
-        let all = weight * times;
-        Tally {
-            rows: if weight > 0.0 { times } else { 0.0 },
-            weight: all,
-            squared_weight: all * weight,
-            sum: all * value,
-            squares: all * value * value,
-        }
-    }
-
     #[inline]
     pub fn add(&mut self, other: &Tally, sign: f64) {
         self.rows += sign * other.rows;

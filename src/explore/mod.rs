@@ -3,6 +3,7 @@
 mod clusters;
 mod conditions;
 mod gaps;
+mod gathered;
 mod grouping;
 mod proxies;
 pub mod repair;
@@ -10,8 +11,10 @@ mod rewrite;
 pub mod scan;
 mod segments;
 
+use std::sync::Arc;
+
+use arrow_buffer::ScalarBuffer;
 use indexmap::IndexSet;
-use rayon::prelude::*;
 
 use crate::Policy;
 use crate::check::node::Dataset;
@@ -20,8 +23,10 @@ use crate::data::Source;
 use crate::diagnostic::{Diagnostic, Error};
 use crate::engine::{Series, Settings, evaluate_on};
 use crate::plan::{Kept, Plan};
+use crate::vector;
 use gaps::Gap;
-use grouping::{Gathered, Grouping, MOST_GROUPS};
+use gathered::{Factor, Gathered};
+use grouping::{Grouping, MOST_GROUPS};
 use repair::Method;
 pub(crate) use rewrite::table_format;
 
@@ -43,16 +48,18 @@ struct Feature {
 
 /// The rows that the policy keeps, column by column.
 struct Study {
-    /// Each row's place in the data.
-    positions: Vec<f64>,
-    frequencies: Vec<f64>,
-    weights: Vec<f64>,
-    /// The place and weight of each row that the policy does not keep, if rows have weights.
-    weights_left_out: Vec<(u64, f64)>,
+    rows: usize,
+    /// Each row's place in the data, unless all are kept.
+    positions: Option<ScalarBuffer<f64>>,
+    frequencies: Factor,
+    weights: Factor,
+    /// The weights of all the data's rows, if they have any and the policy does not keep them all.
+    all_weights: Vec<f64>,
+    all_rows: usize,
     features: Vec<Feature>,
     /// Each protected column alone.
-    protected: Vec<Grouping>,
-    intersection: Grouping,
+    protected: Vec<Arc<Grouping>>,
+    intersection: Arc<Grouping>,
     /// Whether the truth is favorable, if the data has a truth with a positive label.
     favored: Option<Vec<bool>>,
     gaps: Vec<Gap>,
@@ -70,7 +77,7 @@ impl Study {
         // The same faults in the data that would stop a check stop this.
         let mut counts = plan.accumulator();
         counts.read(source, settings)?;
-        let diagnostics = counts.finish(settings)?.diagnostics;
+        let (diagnostics, all_rows) = (counts.finish(settings)?.diagnostics, counts.rows() as usize);
 
         let origin = plan.graph.rules[0].span.clone();
         let mut labelled =
@@ -94,49 +101,42 @@ impl Study {
             .chain(truth)
             .chain(graph.frequency)
             .chain(exploration.weight);
-        let kept: IndexSet<Kept> =
-            labels.map(Kept::Feature).chain(numbers.map(Kept::Number)).chain([Kept::Position]).collect();
+        let position = graph.filter.or(graph.frequency).map(|_| Kept::Position);
+        let kept: IndexSet<Kept> = labels.map(Kept::Feature).chain(numbers.map(Kept::Number)).chain(position).collect();
         let scan = plan.gathering(kept.iter().copied().collect());
         let mut rows = plan.accumulator_of(Dataset::Current, &scan);
+        rows.reserve(if position.is_none() { all_rows } else { 0 });
         rows.read(source, settings)?;
         rows.usable()?;
-        let mut gathered = Gathered(kept.into_iter().zip(rows.into_series()).collect());
+        if rows.rows() as usize != all_rows {
+            return Err(Diagnostic::error("changed", "the data changed while it was being read").into());
+        }
+        let mut gathered = Gathered::new(all_rows, kept.into_iter().zip(rows.into_series()));
 
-        let positions = gathered.numbers(Kept::Position);
-        let or_ones =
-            |id: Option<RowId>| id.map_or(vec![1.0; positions.len()], |id| gathered.numbers(Kept::Number(id)));
-        let mut weights_left_out = Vec::new();
-        if let Some(weight) =
-            exploration.weight.filter(|_| repair.is_some() && graph.filter.or(graph.frequency).is_some())
-        {
-            let (mut kept, mut places) = (positions.iter().peekable(), 0..);
+        let mut all_weights = Vec::new();
+        if let Some(weight) = exploration.weight.filter(|_| repair == Some(Method::Reweigh) && position.is_some()) {
             source.each_requested(&plan.request(&scan), |batch| {
-                let weights = evaluate_on(graph, &batch, &[weight])?[0].numbers();
-                let rows = weights.iter().zip(&mut places).map(|(&weight, place)| (place, weight));
-                weights_left_out.extend(rows.filter(|&(place, _)| kept.next_if(|&&own| own as u64 == place).is_none()));
+                all_weights.extend(&evaluate_on(graph, &batch, &[weight])?[0].numbers());
                 Ok::<(), Error>(())
             })?;
         }
+        let is_adverse = graph.labels.adverse;
         let mut study = Study {
-            weights_left_out,
-            frequencies: or_ones(graph.frequency),
-            weights: or_ones(exploration.weight),
+            rows: gathered.rows,
+            positions: gathered.numbers.get(&Kept::Position).cloned(),
+            frequencies: gathered.factor(graph.frequency),
+            weights: gathered.factor(exploration.weight),
+            all_weights,
+            all_rows,
             features: Vec::new(),
-            protected: protected
-                .par_iter()
-                .map(|column| gathered.grouping(std::slice::from_ref(column), positions.len()))
-                .collect(),
-            intersection: gathered.grouping(&protected, positions.len()),
-            favored: truth.map(|truth| {
-                gathered.numbers(Kept::Number(truth)).iter().map(|&x| (x == 1.0) != graph.labels.adverse).collect()
-            }),
-            gaps: planned.into_par_iter().filter_map(|gap| gap.measured(&gathered, positions.len())).collect(),
+            protected: protected.chunks(1).map(|column| gathered.grouping(column)).collect(),
+            intersection: gathered.grouping(&protected),
+            favored: truth.map(|truth| vector::map(&gathered.numbers(truth), move |x| (x == 1.0) != is_adverse)),
+            gaps: planned.into_iter().filter_map(|gap| gap.measured(&mut gathered)).collect(),
             diagnostics: diagnostics.into_iter().chain(exploration.notes).collect(),
-            positions,
         };
         for (id, text) in exploration.features {
-            let (name, all) =
-                (text.trim_matches('`').to_owned(), gathered.0.swap_remove(&Kept::Feature(id)).unwrap_or_default());
+            let (name, all) = (text.trim_matches('`').to_owned(), gathered.features.remove(&id).unwrap_or_default());
             let written = (all.len() == 1).then_some(text);
             let useful = all.into_iter().filter(|series| written.is_none() || !series.identifies_rows());
             study.features.extend(useful.map(|series| Feature {
@@ -148,7 +148,14 @@ impl Study {
         Ok(study)
     }
 
-    fn rows(&self) -> usize {
-        self.positions.len()
+    /// A row's place in the data.
+    #[inline]
+    fn position(&self, row: usize) -> usize {
+        self.positions.as_ref().map_or(row, |positions| positions[row] as usize)
+    }
+
+    /// The total frequency of some rows.
+    fn copies(&self, rows: impl Iterator<Item = usize>) -> f64 {
+        rows.map(|row| self.frequencies.at(row)).sum()
     }
 }

@@ -1,7 +1,7 @@
 //! How much a feature gives away of a protected column.
 
 use super::conditions::Binned;
-use super::{Grouping, MOST_GROUPS};
+use super::{Factor, Grouping, MOST_GROUPS};
 
 pub struct Association {
     /// Cramér's V with Bergsma's correction for chance: 0 for none, and 1 if one determines the other.
@@ -11,10 +11,10 @@ pub struct Association {
     pub guessed_without: f64,
 }
 
-pub fn association(feature: &Binned, grouping: &Grouping, frequencies: &[f64]) -> Association {
+pub fn association(feature: &Binned, grouping: &Grouping, frequencies: &Factor) -> Association {
     let mut table = vec![[0.0; MOST_GROUPS]; feature.bins];
-    for ((&bin, group), times) in feature.of_row.iter().zip(&grouping.of_row).zip(frequencies) {
-        group.iter().for_each(|&group| table[usize::from(bin)][usize::from(group)] += times);
+    for (row, &bin) in feature.of_row.iter().enumerate() {
+        grouping.large(row).into_iter().for_each(|group| table[usize::from(bin)][group] += frequencies.at(row));
     }
     table.retain(|line| line.iter().any(|&count| count > 0.0));
     let groups: Vec<f64> = (0..MOST_GROUPS).map(|group| table.iter().map(|line| line[group]).sum()).collect();

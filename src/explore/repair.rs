@@ -1,5 +1,9 @@
 //! Changes how much each training row counts, so that a model trained on them has less to learn of a gap.
 
+use std::collections::BTreeMap;
+
+use arrow_buffer::ScalarBuffer;
+use foldhash::HashMap;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
@@ -76,9 +80,9 @@ pub struct Repair {
     pub changes: Vec<Adjustment>,
     /// Warnings and notes.
     pub diagnostics: Vec<Diagnostic>,
-    /// For each row that changes, its place in the data, and its number of copies or its weight.
+    /// For each of the data's rows, its number of copies or its weight.
     #[serde(skip)]
-    pub(super) factors: Vec<(u64, f64)>,
+    pub(super) factors: ScalarBuffer<f64>,
 }
 
 /// What changes for one group in one segment.
@@ -101,14 +105,18 @@ pub struct Adjustment {
 }
 
 /// Some rows, by whether their truth is favorable: first those that are.
-#[derive(Clone, Default)]
+#[derive(Clone, Copy, Default)]
 struct Outcomes {
     weights: [f64; 2],
     rows: f64,
-    favored: Vec<usize>,
 }
 
 impl Outcomes {
+    fn add(&mut self, other: &Outcomes) {
+        self.weights = [0, 1].map(|outcome| self.weights[outcome] + other.weights[outcome]);
+        self.rows += other.rows;
+    }
+
     fn total(&self) -> f64 {
         self.weights[0] + self.weights[1]
     }
@@ -152,17 +160,17 @@ impl Policy {
             seed: options.seed,
             by: study.intersection.names.clone(),
             reference: None,
-            rows: study.rows() as u64,
+            rows: study.rows as u64,
             added: 0,
             changes: Vec::new(),
             diagnostics: study.diagnostics.iter().filter(|diagnostic| diagnostic.code != "skipped").cloned().collect(),
-            factors: Vec::new(),
+            factors: Vec::new().into(),
         };
         match options.method {
             Method::Resample => repair.resample(&study, favored, options),
             Method::Reweigh => repair.reweigh(&study, favored),
         }
-        repair.factors.sort_by_key(|(position, _)| *position);
+
         Ok(repair)
     }
 }
@@ -174,28 +182,36 @@ impl Study {
     }
 
     /// The outcomes of each part of the rows that has any.
-    fn outcomes<K: Ord + std::hash::Hash>(
+    fn outcomes<K: Ord + std::hash::Hash + Send>(
         &self,
         favored: &[bool],
-        part_of: impl Fn(usize) -> K,
-    ) -> std::collections::BTreeMap<K, Outcomes> {
-        let mut parts = foldhash::HashMap::<K, Outcomes>::default();
-        for (row, &favored) in favored.iter().enumerate() {
-            let outcomes = parts.entry(part_of(row)).or_default();
-            outcomes.weights[usize::from(!favored)] += self.weights[row] * self.frequencies[row];
-            outcomes.rows += self.frequencies[row];
-            outcomes.favored.extend(favored.then_some(row));
-        }
-        parts.into_iter().collect()
+        part_of: impl Fn(usize) -> K + Sync,
+    ) -> BTreeMap<K, Outcomes> {
+        // It is fixed, so that the number of threads changes no sum.
+        const BATCH: usize = 1 << 20;
+        let of_batch = |(batch, favored): (usize, &[bool])| {
+            let mut parts = HashMap::<K, Outcomes>::default();
+            for (&favored, row) in favored.iter().zip(batch * BATCH..) {
+                let (outcomes, times) = (parts.entry(part_of(row)).or_default(), self.frequencies.at(row));
+                outcomes.weights[usize::from(!favored)] += self.weights.at(row) * times;
+                outcomes.rows += times;
+            }
+            parts
+        };
+        let mut parts = BTreeMap::<K, Outcomes>::new();
+        let batches: Vec<_> = favored.par_chunks(BATCH).enumerate().map(of_batch).collect();
+        batches.into_iter().flatten().for_each(|(part, outcomes)| parts.entry(part).or_default().add(&outcomes));
+        parts
     }
 }
 
 impl Repair {
     fn reweigh(&mut self, study: &Study, favored: &[bool]) {
-        let (group_of, all) =
-            (&study.intersection.all, study.outcomes(favored, |_| ()).remove(&()).unwrap_or_default());
-        let mut factors = Vec::new();
-        for (group, own) in study.outcomes(favored, |row| group_of[row] as usize) {
+        let group_of = &study.intersection.of_row;
+        let groups = study.outcomes(favored, |row| group_of[row] as usize);
+        let (mut all, mut factors) = (Outcomes::default(), Vec::new());
+        groups.values().for_each(|own| all.add(own));
+        for (group, own) in groups {
             let factor = |outcome: usize| {
                 if own.weights[outcome] > 0.0 {
                     own.total() * all.weights[outcome] / all.total() / own.weights[outcome]
@@ -219,9 +235,12 @@ impl Repair {
                 target: all.rate(),
             });
         }
-        let weight = |row: usize| study.weights[row] * factors[group_of[row] as usize][usize::from(!favored[row])];
-        self.factors = (0..study.rows()).map(|row| (study.positions[row] as u64, weight(row))).collect();
-        self.factors.extend(&study.weights_left_out);
+        let mut weights = study.all_weights.clone();
+        weights.resize(study.all_rows, 1.0);
+        for (row, (&group, &favored)) in group_of.iter().zip(favored).enumerate() {
+            weights[study.position(row)] = study.weights.at(row) * factors[group as usize][usize::from(!favored)];
+        }
+        self.factors = weights.into();
     }
 
     /// A model that is not told the group learns a segment's overall rate, so evening the groups out towards that
@@ -235,41 +254,45 @@ impl Repair {
                 format!("`{}` nearly gives the group away, so the segments do not use it", proxy.name),
             )
         }));
-        let (group_of, clusters) = (&study.intersection.all, cluster(study, &features, options.segments, options.seed));
-        let groups = study.outcomes(favored, |row| group_of[row] as usize);
-        let known = groups.iter().filter(|(group, _)| study.intersection.is_known[**group]);
+        let (group_of, clusters) =
+            (&study.intersection.of_row, cluster(study, &features, options.segments, options.seed));
+        let cell_of = |row: usize| (clusters.of_row[row], group_of[row]);
+        let (cells, mut groups) = (study.outcomes(favored, cell_of), BTreeMap::<u32, Outcomes>::new());
+        cells.iter().for_each(|(&(_, group), own)| groups.entry(group).or_default().add(own));
+        let known = groups.iter().filter(|(group, _)| study.intersection.is_known[**group as usize]);
         let largest = known.clone().map(|(_, own)| own.total()).fold(0.0, f64::max);
         let large = known.filter(|(_, own)| own.total() >= SMALLEST_REFERENCE * largest);
         let reference = large.max_by(|a, b| a.1.rate().total_cmp(&b.1.rate())).map_or(0, |(group, _)| *group);
-        self.reference = Some(study.intersection.labels[reference].clone());
+        self.reference = Some(study.intersection.labels[reference as usize].clone());
 
-        let (cells, mut rng) = (
-            study.outcomes(favored, |row| (clusters.of_row[row], group_of[row] as usize)),
-            Xoshiro256PlusPlus::seed_from_u64(options.seed),
-        );
-        for (&(segment, group), own) in &cells {
-            let Some(target) = cells
+        let target = |&(segment, _): &(u16, u32), own: &Outcomes| {
+            cells
                 .get(&(segment, reference))
                 .filter(|target| target.rows >= FEWEST_REFERENCE_ROWS && target.rate() > own.rate())
-            else {
-                continue;
-            };
+        };
+        let mut favored_rows = HashMap::<_, Vec<usize>>::default();
+        (0..study.rows)
+            .filter(|&row| favored[row] & (group_of[row] != reference))
+            .for_each(|row| favored_rows.entry(cell_of(row)).or_default().push(row));
+        let (mut rng, mut factors) = (Xoshiro256PlusPlus::seed_from_u64(options.seed), vec![1.0; study.all_rows]);
+        for (cell @ &(segment, group), own) in &cells {
+            let Some(target) = target(cell, own) else { continue };
             let factor = (target.odds() / own.odds()).clamp(1.0, LARGEST_FACTOR).powf(options.strength);
             // Stepping through the rows in a random order gives each its due share of copies, to within one.
             let (mut rows, mut due, mut added, mut after) =
-                (own.favored.clone(), rng.random::<f64>(), 0.0, own.clone());
+                (favored_rows.remove(cell).unwrap_or_default(), rng.random::<f64>(), 0.0, *own);
             rows.shuffle(&mut rng);
             for row in rows {
                 due += factor - 1.0;
                 let copies = due.floor();
                 (due, added) = (due - copies, added + copies);
-                after.weights[0] += copies * study.weights[row] * study.frequencies[row];
-                self.factors.extend((copies > 0.0).then_some((study.positions[row] as u64, 1.0 + copies)));
+                after.weights[0] += copies * study.weights.at(row) * study.frequencies.at(row);
+                factors[study.position(row)] += copies;
             }
             self.added += added as u64;
             self.changes.extend((added > 0.0).then(|| Adjustment {
-                segment: clusters.segments[segment].1.clone(),
-                group: study.intersection.labels[group].clone(),
+                segment: clusters.segments[usize::from(segment)].1.clone(),
+                group: study.intersection.labels[group as usize].clone(),
                 rows: own.rows as u64,
                 added: added as u64,
                 factors: [factor, 1.0],
@@ -277,5 +300,6 @@ impl Repair {
                 target: target.rate(),
             }));
         }
+        self.factors = factors.into();
     }
 }

@@ -3,9 +3,10 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, Float64Array, RecordBatch, UInt32Array};
+use arrow_array::{ArrayRef, Float64Array, Int64Array, RecordBatch, UInt32Array};
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
-use arrow_select::take::take_record_batch;
+use arrow_select::take::take;
+use rayon::prelude::*;
 
 use super::repair::{Method, Repair, WEIGHT_COLUMN};
 use crate::data::{ColumnRequest, Source, TableFormat, TableWriter, Usage, converted, typed_columns};
@@ -29,37 +30,43 @@ impl Repair {
         columns: &[(ColumnRequest, DataType)],
         mut sink: impl FnMut(RecordBatch) -> Result<(), Error> + Send,
     ) -> Result<(), Error> {
-        let (schema, mut factors, mut start) = (self.schema(source, columns), self.factors.iter().peekable(), 0);
+        let (schema, mut start) = (self.schema(source, columns), 0);
         let request: Vec<ColumnRequest> = columns.iter().map(|(column, _)| column.clone()).collect();
+        let changed = || Error::from(Diagnostic::error("changed", "this is not the data that was repaired"));
         let rewrite = |batch: RecordBatch| {
-            let mut factor =
-                |row: u64| factors.next_if(|(position, _)| *position == row).map_or(1.0, |(_, factor)| *factor);
-            let factors: Vec<f64> = (start..start + batch.num_rows() as u64).map(&mut factor).collect();
-            start += batch.num_rows() as u64;
-
-            let arrays =
-                batch.columns().iter().zip(columns).map(|(array, (column, kind))| converted(array, &column.name, kind));
-            let mut arrays: Vec<ArrayRef> = arrays.collect::<Result<_, _>>()?;
-            if self.method == Method::Reweigh {
-                arrays.push(Arc::new(Float64Array::from(factors)));
-                return sink(RecordBatch::try_new(schema.clone(), arrays)?);
+            if start + batch.num_rows() > self.factors.len() {
+                return Err(changed());
             }
-            let rows = (0..).zip(factors).flat_map(|(row, copies)| std::iter::repeat_n(row, copies as usize));
-            sink(take_record_batch(
-                &RecordBatch::try_new(schema.clone(), arrays)?,
-                &UInt32Array::from_iter_values(rows),
-            )?)
+            let factors = self.factors.slice(start, batch.num_rows());
+            start += batch.num_rows();
+            let rows =
+                (self.method == Method::Resample).then(|| UInt32Array::from(repeated(&factors, |row| row as u32)));
+            let column = |(array, (column, kind)): (&ArrayRef, &(ColumnRequest, DataType))| {
+                converted(
+                    &rows.as_ref().map_or_else(|| Ok(array.clone()), |rows| take(array, rows, None))?,
+                    &column.name,
+                    kind,
+                )
+            };
+            let mut arrays: Vec<ArrayRef> =
+                batch.columns().par_iter().zip(columns).map(column).collect::<Result<_, _>>()?;
+            if self.method == Method::Reweigh {
+                arrays.push(Arc::new(Float64Array::new(factors, None)));
+            }
+            sink(RecordBatch::try_new(schema.clone(), arrays)?)
         };
-        source.each_requested(&request, rewrite).map(drop)
+        source.each_requested(&request, rewrite)?;
+        if start == self.factors.len() { Ok(()) } else { Err(changed()) }
     }
 
     /// For each of the data's rows, its number of copies after resampling, or its weight after reweighing.
     pub fn factors(&self, rows: usize) -> Vec<f64> {
-        let mut factors = vec![1.0; rows];
-        self.factors.iter().for_each(|&(position, factor)| {
-            factors.get_mut(position as usize).into_iter().for_each(|own| *own = factor)
-        });
-        factors
+        self.factors.iter().copied().chain(std::iter::repeat(1.0)).take(rows).collect()
+    }
+
+    /// After resampling, the place of each of the data's rows, once for each of its copies.
+    pub fn resampled_rows(&self) -> Int64Array {
+        repeated(&self.factors, |row| row as i64).into()
     }
 
     /// Writes the repaired table as CSV or Parquet, by its extension. `source` is the data that was repaired.
@@ -75,12 +82,21 @@ impl Repair {
                 .collect(),
         };
         let write = |out: &mut (dyn std::io::Write + Send)| {
-            let mut writer = TableWriter::new(format, self.schema(source, &columns), out)?;
+            let mut writer = match format {
+                TableFormat::Csv => TableWriter::csv(out),
+                TableFormat::Parquet => TableWriter::parquet(self.schema(source, &columns), out)?,
+            };
             self.rewrite(source, &columns, |batch| Ok(writer.write(&batch)?))?;
             Ok::<(), Error>(writer.finish()?)
         };
         Ok(files::write(path, Existing::Replace, |out| write(out).map_err(std::io::Error::other))?)
     }
+}
+
+fn repeated<T: Clone>(copies: &[f64], of_row: impl Fn(usize) -> T) -> Vec<T> {
+    let mut rows = Vec::with_capacity(copies.iter().map(|&copies| copies as usize).sum());
+    copies.iter().enumerate().for_each(|(row, &copies)| rows.extend(std::iter::repeat_n(of_row(row), copies as usize)));
+    rows
 }
 
 pub fn table_format(path: &Path) -> Result<TableFormat, Diagnostic> {

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::clusters::{Clusters, cluster};
-use super::conditions::Binned;
+use super::conditions::{Binned, passing};
 use super::gaps::{Gap, Tally};
 use super::{Grouping, Study, proxies, segments};
 use crate::data::Source;
@@ -153,7 +153,11 @@ impl Policy {
         let study = Study::read(self, source, None, settings)?;
         let named: Vec<_> = study.features.iter().filter(|feature| feature.written.is_some()).collect();
         let binned: Vec<Binned> = named.par_iter().map(|feature| Binned::new(feature)).collect();
-        let (segments, candidates) = study.segments(&binned, options.seed, settings);
+        let similar = || cluster(&study, &Vec::from_iter(&study.features), options.segments, options.seed);
+        let ((segments, candidates), clusters) = rayon::join(
+            || study.segments(&binned, options.seed, settings),
+            || study.clusters(&similar(), options.cutoff),
+        );
         let mut proxies = Vec::new();
         for (grouping, (feature, binned)) in
             study.protected.iter().flat_map(|g| named.iter().zip(&binned).map(move |feature| (g, feature)))
@@ -173,16 +177,13 @@ impl Policy {
         proxies.sort_by(|a, b| b.strength.total_cmp(&a.strength));
         Ok(Scan {
             schema: Outcome::SCHEMA,
-            rows: study.frequencies.iter().sum::<f64>() as u64,
+            rows: study.copies(0..study.rows) as u64,
             seed: options.seed,
             cutoff: options.cutoff,
-            gaps: study.gaps.iter().filter_map(|gap| widest(gap, &study.tallies(gap, 1, |_| Some(0)))).collect(),
+            gaps: study.gaps.iter().filter_map(|gap| widest(gap, &study.tallies(gap, 0..study.rows))).collect(),
             segments,
             candidates,
-            clusters: study.clusters(
-                &cluster(&study, &Vec::from_iter(&study.features), options.segments, options.seed),
-                options.cutoff,
-            ),
+            clusters,
             proxies,
             diagnostics: study.diagnostics,
         })
@@ -205,38 +206,29 @@ fn widest(gap: &Gap, tallies: &[Tally]) -> Option<Spread> {
 }
 
 impl Study {
-    /// Each group's tally in each of some parts of the rows, one part after another.
-    fn tallies(&self, gap: &Gap, parts: usize, part_of: impl Fn(usize) -> Option<usize>) -> Vec<Tally> {
-        let mut tallies = vec![Tally::default(); parts * gap.groups()];
-        for (row, (part, group)) in
-            (0..self.rows()).filter_map(|row| Some((row, part_of(row).zip(gap.grouping.of_row[row])?)))
-        {
-            tallies[part * gap.groups() + usize::from(group)]
-                .add(&Tally::of(gap.values[row], self.frequencies[row]), 1.0);
-        }
-        tallies
+    /// Each group's tally in some rows.
+    fn tallies(&self, gap: &Gap, rows: impl Iterator<Item = usize>) -> Vec<Tally> {
+        gap.tallies(1, rows.map(|row| (row, 0, self.frequencies.at(row))))
     }
 
     /// The confirmed segments, and how many were tested.
     fn segments(&self, features: &[Binned], seed: u64, settings: &Settings) -> (Vec<Segment>, usize) {
-        let (searched, mut findings) = (segments::split(&self.frequencies, seed), Vec::new());
+        let (searched, mut findings) = (segments::split(self, seed), Vec::new());
         for gap in &self.gaps {
-            findings.extend(
-                segments::find(gap, features, &self.frequencies, &searched).into_iter().map(|finding| (gap, finding)),
-            );
+            findings.extend(segments::find(self, gap, features, &searched).into_iter().map(|finding| (gap, finding)));
             settings.advance("searching", 1.0 / self.gaps.len() as f64);
         }
         let (candidates, least) = (findings.len(), z_for(FALSE_ALARMS / findings.len().max(1) as f64));
         findings.retain(|(_, finding)| finding.held_out_z >= least);
         findings.sort_by(|a, b| b.1.held_out_z.total_cmp(&a.1.held_out_z));
         let segment = |(gap, finding): (&Gap, segments::Finding)| {
-            let holds = |row: usize| segments::holds(features, &finding.tests, row);
+            let rows = passing(features, &finding.tests, self.rows).into_iter();
             let conditions =
                 finding.tests.iter().map(|&(feature, condition)| features[feature].conditions[condition].text.as_str());
             Segment {
                 r#where: conditions.collect::<Vec<_>>().join(" and "),
-                rows: (0..self.rows()).filter(|&row| holds(row)).map(|row| self.frequencies[row]).sum::<f64>() as u64,
-                spread: spread(gap, &self.tallies(gap, 1, |row| holds(row).then_some(0)), finding.pair),
+                rows: self.copies(rows.clone()) as u64,
+                spread: spread(gap, &self.tallies(gap, rows), finding.pair),
                 held_out_gap: finding.held_out_gap,
                 held_out_z: finding.held_out_z,
             }
@@ -254,7 +246,10 @@ impl Study {
         };
         let mut clusters: Vec<Cluster> = segments.iter().map(new).collect();
         for gap in &self.gaps {
-            let tallies = self.tallies(gap, segments.len(), |row| Some(of_row[row]));
+            let tallies = gap.tallies(
+                segments.len(),
+                (0..self.rows).map(|row| (row, usize::from(of_row[row]), self.frequencies.at(row))),
+            );
             clusters
                 .iter_mut()
                 .zip(tallies.chunks(gap.groups()))
@@ -267,12 +262,15 @@ impl Study {
         clusters
     }
 
-    fn add_thin(&self, grouping: &Grouping, cluster_of: &[usize], clusters: &mut [Cluster]) {
+    fn add_thin(&self, grouping: &Grouping, cluster_of: &[u16], clusters: &mut [Cluster]) {
         let mut counts = vec![[0.0; super::MOST_GROUPS]; clusters.len()];
-        for ((group, &cluster), times) in grouping.of_row.iter().zip(cluster_of).zip(&self.frequencies) {
-            group.iter().for_each(|&group| counts[cluster][usize::from(group)] += times);
+        for (row, &cluster) in cluster_of.iter().enumerate() {
+            grouping
+                .large(row)
+                .into_iter()
+                .for_each(|group| counts[usize::from(cluster)][group] += self.frequencies.at(row));
         }
-        let all: f64 = self.frequencies.iter().sum();
+        let all = self.copies(0..self.rows);
         for (group, label) in grouping.labels.iter().enumerate().take(super::MOST_GROUPS) {
             let share = counts.iter().map(|counts| counts[group]).sum::<f64>() / all;
             for (cluster, counts) in clusters.iter_mut().zip(&counts) {

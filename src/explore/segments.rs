@@ -5,7 +5,8 @@ use rand::{RngExt, SeedableRng};
 use rand_distr::{Binomial, Distribution};
 use rayon::prelude::*;
 
-use super::conditions::Binned;
+use super::Study;
+use super::conditions::{Binned, Test, passing};
 use super::gaps::{Gap, Tally};
 
 const MOST_CONDITIONS: usize = 3;
@@ -16,17 +17,6 @@ const MOST_SEARCHED_ROWS: usize = 150_000;
 /// How many rows times features are looked at to extend the single conditions.
 const BUDGET: usize = 200_000_000;
 const BEAM: usize = 24;
-
-/// A feature, and one of its conditions.
-pub type Test = (usize, usize);
-
-/// One row's part in one half.
-#[derive(Clone, Copy)]
-struct Observation {
-    row: u32,
-    group: u8,
-    tally: Tally,
-}
 
 #[derive(Clone)]
 struct Candidate {
@@ -44,59 +34,33 @@ pub struct Finding {
     pub held_out_z: f64,
 }
 
-/// How many of each row's copies go to the search. The others are held out.
-pub fn split(frequencies: &[f64], seed: u64) -> Vec<f64> {
-    let (mut rng, share) =
-        (Xoshiro256PlusPlus::seed_from_u64(seed), (MOST_SEARCHED_ROWS as f64 / frequencies.len() as f64).min(0.5));
-    let draw = |&times: &f64| match Binomial::new(times as u64, share) {
-        Ok(copies) if times > 1.0 => copies.sample(&mut rng) as f64,
+/// The rows that have copies in the search, with how many. The other copies are held out.
+pub fn split(study: &Study, seed: u64) -> Vec<(usize, f64)> {
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
+    let share = (MOST_SEARCHED_ROWS as f64 / study.rows as f64).min(0.5);
+    let mut draw = |times: f64| match (times > 1.0).then(|| Binomial::new(times as u64, share)) {
+        Some(Ok(copies)) => copies.sample(&mut rng) as f64,
         _ => f64::from(rng.random_bool(share)),
     };
-    frequencies.iter().map(draw).collect()
+    (0..study.rows).map(|row| (row, draw(study.frequencies.at(row)))).filter(|&(_, copies)| copies > 0.0).collect()
 }
 
-pub fn holds(features: &[Binned], tests: &[Test], row: usize) -> bool {
-    tests
-        .iter()
-        .all(|&(feature, condition)| features[feature].conditions[condition].holds(features[feature].of_row[row]))
+/// The searched rows that count towards one gap.
+struct Search {
+    features: Vec<Binned>,
+    /// Each row's group and tally.
+    observations: Vec<(usize, Tally)>,
+    overall: Overall,
 }
 
-struct Half<'a> {
-    features: &'a [Binned],
-    observations: Vec<Observation>,
-    overall: Vec<Tally>,
-}
+/// Each group's tally in all of one half.
+struct Overall(Vec<Tally>);
 
-impl<'a> Half<'a> {
-    fn new(gap: &Gap, features: &'a [Binned], times: impl Iterator<Item = f64>) -> Self {
-        let observe = |(row, times): (usize, f64)| {
-            Some(Observation {
-                row: row as u32,
-                group: gap.grouping.of_row[row]?,
-                tally: Tally::of(gap.values[row], times),
-            })
-        };
-        let observations =
-            times.enumerate().filter_map(observe).filter(|observation| observation.tally.rows > 0.0).collect();
-        let mut half = Half { features, observations, overall: vec![Tally::default(); gap.groups()] };
-        half.overall = half.tallies(&[]);
-        half
-    }
-
-    fn within(&self, tests: &[Test]) -> impl Iterator<Item = &Observation> {
-        self.observations.iter().filter(move |observation| holds(self.features, tests, observation.row as usize))
-    }
-
-    fn tallies(&self, tests: &[Test]) -> Vec<Tally> {
-        let mut tallies = vec![Tally::default(); self.overall.len()];
-        self.within(tests).for_each(|observation| tallies[usize::from(observation.group)].add(&observation.tally, 1.0));
-        tallies
-    }
-
+impl Overall {
     /// By how many standard errors a pair's gap in a segment exceeds the size of its gap overall.
     fn excess(&self, tallies: &[Tally], [high, low]: [usize; 2]) -> f64 {
         let (gap, overall) =
-            (tallies[high].mean() - tallies[low].mean(), (self.overall[high].mean() - self.overall[low].mean()).abs());
+            (tallies[high].mean() - tallies[low].mean(), (self.0[high].mean() - self.0[low].mean()).abs());
         Some((gap - overall) / tallies[high].error_of_gap(&tallies[low]))
             .filter(|z| z.is_finite())
             .unwrap_or(f64::NEG_INFINITY)
@@ -112,18 +76,31 @@ impl<'a> Half<'a> {
         });
         pairs.map(|pair| (self.excess(tallies, pair), pair)).max_by(|a, b| a.0.total_cmp(&b.0))
     }
+}
+
+impl Search {
+    fn new(gap: &Gap, features: &[Binned], searched: &[(usize, f64)]) -> Self {
+        let observed = searched.iter().filter_map(|&(row, times)| Some((row, gap.observe(row, times)?)));
+        let (rows, observations): (Vec<usize>, _) = observed.filter(|(_, (_, tally))| tally.rows > 0.0).unzip();
+        let overall = Overall(gap.tallies(1, searched.iter().map(|&(row, times)| (row, 0, times))));
+        Search { features: features.iter().map(|feature| feature.of(&rows)).collect(), observations, overall }
+    }
+
+    fn within(&self, tests: &[Test]) -> Vec<usize> {
+        passing(&self.features, tests, self.observations.len())
+    }
 
     /// Every segment that adds one condition to these, with one pass over the rows for each feature.
     fn extended(&self, tests: &[Test]) -> Vec<Candidate> {
-        let (rows, groups): (Vec<Observation>, usize) = (self.within(tests).copied().collect(), self.overall.len());
+        let (rows, groups) = (self.within(tests), self.overall.0.len());
         let (mut found, mut tallies) = (Vec::new(), vec![Tally::default(); groups]);
         for (feature, binned) in self.features.iter().enumerate() {
             // Each bin's entry holds the sums of all bins before it.
             let mut before = vec![Tally::default(); (binned.bins + 1) * groups];
-            rows.iter().for_each(|o| {
-                before[(usize::from(binned.of_row[o.row as usize]) + 1) * groups + usize::from(o.group)]
-                    .add(&o.tally, 1.0)
-            });
+            for &row in &rows {
+                let (group, tally) = &self.observations[row];
+                before[(usize::from(binned.of_row[row]) + 1) * groups + group].add(tally, 1.0);
+            }
             for place in groups..before.len() {
                 let earlier = before[place - groups];
                 before[place].add(&earlier, 1.0);
@@ -136,7 +113,7 @@ impl<'a> Half<'a> {
                 ends.for_each(|(bin, sign)| {
                     tallies.iter_mut().zip(&before[bin * groups..]).for_each(|(tally, sums)| tally.add(sums, sign))
                 });
-                if let Some((z, pair)) = self.widest(&tallies) {
+                if let Some((z, pair)) = self.overall.widest(&tallies) {
                     found.push((z - COST_OF_A_CONDITION * tests.len() as f64, pair, (feature, index)));
                 }
             }
@@ -152,7 +129,7 @@ impl<'a> Half<'a> {
     }
 
     /// The best segments, leaving out each that mostly overlaps a better one.
-    fn search(&self) -> Vec<Candidate> {
+    fn best(&self) -> Vec<Candidate> {
         let (mut level, mut all) = (self.extended(&[]), Vec::new());
         let mut beam = (BUDGET / (self.observations.len() * self.features.len()).max(1)).max(BEAM);
         for _ in 1..MOST_CONDITIONS {
@@ -168,12 +145,10 @@ impl<'a> Half<'a> {
         all.sort_by(|a, b| b.score.total_cmp(&a.score));
         let mut chosen: Vec<(Candidate, usize)> = Vec::new();
         for candidate in all.into_iter().take_while(|candidate| candidate.score > 1.0).take(20 * BEAM) {
-            let rows: Vec<u32> = self.within(&candidate.tests).map(|observation| observation.row).collect();
-            let shared = |other: &Candidate| {
-                rows.iter().filter(|&&row| holds(self.features, &other.tests, row as usize)).count()
-            };
-            if chosen.iter().all(|(other, size)| 2 * shared(other) < rows.len().min(*size)) {
-                chosen.push((candidate, rows.len()));
+            let rows = self.within(&candidate.tests).len();
+            let shared = |other: &Candidate| self.within(&[&candidate.tests[..], &other.tests].concat()).len();
+            if chosen.iter().all(|(other, size)| 2 * shared(other) < rows.min(*size)) {
+                chosen.push((candidate, rows));
             }
             if chosen.len() == MOST_CANDIDATES {
                 break;
@@ -184,16 +159,27 @@ impl<'a> Half<'a> {
 }
 
 /// The candidates of one gap, each with its result on the held-out rows.
-pub fn find(gap: &Gap, features: &[Binned], frequencies: &[f64], searched: &[f64]) -> Vec<Finding> {
-    let held_out = Half::new(gap, features, frequencies.iter().zip(searched).map(|(all, searched)| all - searched));
-    let test = |Candidate { tests, pair, .. }: Candidate| {
-        let tallies = held_out.tallies(&tests);
-        let z = if pair.iter().all(|&group| tallies[group].is_large_enough()) {
-            held_out.excess(&tallies, pair)
-        } else {
-            f64::NEG_INFINITY
+pub fn find(study: &Study, gap: &Gap, features: &[Binned], searched: &[(usize, f64)]) -> Vec<Finding> {
+    let held_out = |rows: &mut dyn Iterator<Item = usize>| {
+        let mut rest = searched;
+        let copies = |row: usize| {
+            while let [(earlier, _), later @ ..] = rest
+                && *earlier < row
+            {
+                rest = later;
+            }
+            let searched = rest.first().filter(|(own, _)| *own == row).map_or(0.0, |(_, copies)| *copies);
+            (row, 0, study.frequencies.at(row) - searched)
         };
+        gap.tallies(1, rows.map(copies))
+    };
+    let (overall, candidates) =
+        rayon::join(|| Overall(held_out(&mut (0..study.rows))), || Search::new(gap, features, searched).best());
+    let test = |Candidate { tests, pair, .. }: Candidate| {
+        let tallies = held_out(&mut passing(features, &tests, study.rows).into_iter());
+        let is_testable = pair.iter().all(|&group| tallies[group].is_large_enough());
+        let z = if is_testable { overall.excess(&tallies, pair) } else { f64::NEG_INFINITY };
         Finding { held_out_gap: tallies[pair[0]].mean() - tallies[pair[1]].mean(), held_out_z: z, tests, pair }
     };
-    Half::new(gap, features, searched.iter().copied()).search().into_iter().map(test).collect()
+    candidates.into_par_iter().map(test).collect()
 }

@@ -1,16 +1,16 @@
 //! A model that is a program: CSV in, CSV out.
 
-use std::io::{BufWriter, Read, Seek, SeekFrom};
+use std::io::{Read, Seek, SeekFrom};
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
-use arrow_array::RecordBatch;
-use arrow_schema::DataType;
+use arrow_array::{ArrayRef, RecordBatch};
+use arrow_schema::{DataType, FieldRef};
 use rayon::prelude::*;
 use tempfile::NamedTempFile;
 
 use super::{Model, Sink, model_error};
-use crate::data::{Input, ReadOptions, Source, Usage, converted};
+use crate::data::{Input, ReadOptions, Source, TableWriter, Usage, converted};
 use crate::diagnostic::Error;
 
 /// A command that reads CSV on standard input and writes CSV on standard output. It is run without a shell.
@@ -30,10 +30,13 @@ impl CommandModel {
     }
 }
 
-/// CSV has no lists, so every column goes as its text.
+/// CSV has no lists or bytes, so every column but one of numbers goes as its text.
 fn as_text(batch: &RecordBatch) -> Result<RecordBatch, Error> {
-    let fields = batch.schema_ref().fields().par_iter().zip(batch.columns());
-    let columns = fields.map(|(field, array)| Ok((field.name(), converted(array, field.name(), &DataType::Utf8)?)));
+    let column = |(field, array): (&FieldRef, &ArrayRef)| {
+        let kind = if array.data_type().is_numeric() { array.data_type() } else { &DataType::Utf8 };
+        Ok((field.name().clone(), converted(array, field.name(), kind)?))
+    };
+    let columns = batch.schema_ref().fields().par_iter().zip(batch.columns()).map(column);
     Ok(RecordBatch::try_from_iter(columns.collect::<Result<Vec<_>, Error>>()?)?)
 }
 
@@ -52,7 +55,7 @@ impl Model for CommandModel {
         command.args(&self.words[1..]).stdin(Stdio::piped());
         command.stdout(output.reopen().map_err(cannot_run)?).stderr(complaints.try_clone().map_err(cannot_run)?);
         let mut child = command.spawn().map_err(cannot_run)?;
-        let mut input = arrow_csv::Writer::new(BufWriter::new(child.stdin.take().expect("its input is piped")));
+        let mut input = TableWriter::csv(child.stdin.take().expect("its input is piped"));
         let fed = feed(&mut |batch| {
             input
                 .write(&as_text(&batch)?)

@@ -1,7 +1,9 @@
 //! Scores each row again with one column changed, for `flip_rate` and `flip_shift`.
 
+mod answers;
 mod command;
 mod flips;
+mod subject;
 
 use arrow_array::RecordBatch;
 

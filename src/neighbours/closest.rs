@@ -3,9 +3,8 @@
 use std::ops::Range;
 
 use super::partition::move_to_front;
+use super::shells::{Edge, Shells};
 
-/// Squared distances within this share of the k-th are tied with it.
-const TIE: f64 = 1e-9;
 /// How many runs every site can afford to hold at once. Fewer in tests, so that small tables exceed it.
 const FEW_RUNS: usize = if cfg!(test) { 16 } else { 64 };
 
@@ -32,12 +31,19 @@ pub struct Closest {
     limit: f64,
 }
 
-/// The runs that hold a row's neighbours.
-pub struct Shells<'a> {
-    /// Nearer than the k-th: neighbours however ties are broken.
-    pub inner: &'a [Run],
-    /// Tied with the k-th: the remaining neighbours are drawn from these.
-    pub tied: &'a [Run],
+struct Found<'a> {
+    inner: &'a [Run],
+    tied: &'a [Run],
+}
+
+impl Shells for Found<'_> {
+    fn inner(&self) -> impl Iterator<Item = Range<usize>> {
+        self.inner.iter().map(|run| run.sites.clone())
+    }
+
+    fn tied(&self) -> impl Iterator<Item = Range<usize>> {
+        self.tied.iter().map(|run| run.sites.clone())
+    }
 }
 
 impl Closest {
@@ -66,7 +72,7 @@ impl Closest {
     }
 
     fn weed(&mut self) {
-        self.limit = squared_at(&mut self.runs, self.wanted) * (1.0 + TIE);
+        self.limit = Edge::at(squared_at(&mut self.runs, self.wanted)).furthest_tie;
         self.runs.retain(|run| run.squared <= self.limit);
         self.weed_at = self.runs.len() + self.runs.len() / 2;
     }
@@ -84,12 +90,12 @@ impl Closest {
     }
 
     /// The shells around the `rank`-th nearest copy. `rank` is at most the number wanted.
-    pub fn shells(&mut self, rank: usize) -> Shells<'_> {
-        let edge = squared_at(&mut self.runs, rank);
-        let near = move_to_front(&mut self.runs, |run| run.squared <= edge * (1.0 + TIE));
-        let inner = move_to_front(&mut self.runs[..near], |run| run.squared < edge * (1.0 - TIE));
+    pub fn shells(&mut self, rank: usize) -> impl Shells {
+        let edge = Edge::at(squared_at(&mut self.runs, rank));
+        let near = move_to_front(&mut self.runs, |run| edge.reaches(run.squared));
+        let inner = move_to_front(&mut self.runs[..near], |run| edge.is_beyond(run.squared));
         let (inner, tied) = self.runs[..near].split_at(inner);
-        Shells { inner, tied }
+        Found { inner, tied }
     }
 }
 

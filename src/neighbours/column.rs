@@ -2,6 +2,9 @@
 
 use foldhash::HashMap;
 
+use crate::stats::spread::{finite_extremes, mean_and_deviation};
+use crate::vector;
+
 /// A numeric feature: two rows differ in it by `(a - b) * weight`.
 pub struct Numbers {
     /// All finite, and less than 2 in size.
@@ -11,9 +14,8 @@ pub struct Numbers {
 
 impl Numbers {
     /// `None` if the feature is constant, and so adds nothing to any distance.
-    pub fn new(mut values: Vec<f64>, frequencies: &[u64], standardise: bool) -> Option<Numbers> {
-        values.resize(frequencies.len(), f64::NAN);
-        let (least, most) = crate::stats::extremes(values.iter().copied().filter(|value| value.is_finite()));
+    pub fn new(mut values: Vec<f64>, frequencies: Option<&[u64]>, standardise: bool) -> Option<Numbers> {
+        let (least, most) = finite_extremes(&values);
         if least >= most {
             return None;
         }
@@ -26,14 +28,9 @@ impl Numbers {
         // Adding zero turns -0.0 into 0.0, so that equal values have equal bits.
         values.iter_mut().for_each(|value| *value = (*value - origin) * shrink + 0.0);
 
-        let present = || values.iter().zip(frequencies).filter(|(v, _)| v.is_finite()).map(|(&v, &n)| (v, n as f64));
-        let mean = precise_mean(present());
-        let weight = if standardise {
-            precise_mean(present().map(|(value, n)| ((value - mean).powi(2), n))).sqrt().recip()
-        } else {
-            magnitude
-        };
-        if values.iter().any(|value| !value.is_finite()) {
+        let (mean, deviation) = mean_and_deviation(&values, |row| frequencies.map_or(1.0, |all| all[row] as f64));
+        let weight = if standardise { deviation.recip() } else { magnitude };
+        if vector::any(&values, |value| !value.is_finite()) {
             // A mean that rounds to a value in the column, as that of 1.1, 1.2 and 1.3 does, is that value.
             let rounded = (mean * magnitude + origin - origin) * shrink + 0.0;
             let fill = if values.contains(&rounded) { rounded } else { mean + 0.0 };
@@ -52,8 +49,7 @@ pub struct Category {
 
 impl Category {
     /// `None` if the feature is constant.
-    pub fn new(mut codes: Vec<u32>, rows: usize) -> Option<Category> {
-        codes.resize(rows, 0);
+    pub fn new(codes: Vec<u32>) -> Option<Category> {
         let mut counts: HashMap<u32, usize> = HashMap::default();
         codes.iter().for_each(|&code| *counts.entry(code).or_default() += 1);
         let mut commonest: Vec<_> = counts.into_iter().collect();
@@ -68,22 +64,4 @@ impl Category {
 pub fn power_of_two_below(value: f64) -> f64 {
     const EXPONENT_BITS: u64 = 0x7ff << 52;
     f64::from_bits(value.to_bits() & EXPONENT_BITS).max(f64::MIN_POSITIVE)
-}
-
-/// The mean of `(value, count)` pairs, summed in twice the usual precision so that their order does not show.
-fn precise_mean(values: impl Iterator<Item = (f64, f64)>) -> f64 {
-    let (mut sum, mut lost, mut total) = (0.0, 0.0, 0.0);
-    for (value, count) in values {
-        let term = value * count;
-        if count != 1.0 {
-            lost += value.mul_add(count, -term);
-        }
-        let next = sum + term;
-        let taken = next - sum;
-        lost += (sum - (next - taken)) + (term - taken);
-        sum = next;
-        total += count;
-    }
-    let rough = sum / total;
-    rough + (rough.mul_add(-total, sum) + lost) / total
 }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::Query;
+use super::line::Line;
 use super::search::Job;
 use super::space::{RowScores, Space};
 use crate::stats::extremes;
@@ -10,14 +11,67 @@ use crate::stats::extremes;
 /// What the difference may exceed its allowance by.
 const TOLERANCE: f64 = 1e-9;
 
-pub struct Lipschitz<'a> {
+pub struct Condition<'a> {
     space: &'a Space,
     constant: f64,
+    /// By place.
+    scores: Vec<f64>,
+}
+
+impl<'a> Condition<'a> {
+    /// `None` for any other query, or if this one is undefined.
+    pub fn new(space: &'a Space, query: &Query) -> Option<Self> {
+        let &Query::Lipschitz { constant, scores } = query else { return None };
+        let is_defined = constant >= 0.0 && scores.len() == space.rows() && space.copies(0..space.sites()) > 1;
+        is_defined.then(|| Condition { space, constant, scores: space.by_place(scores) })
+    }
+
+    /// Twice the greatest difference in score at this squared distance, before the tolerance.
+    #[inline(always)]
+    fn allowance(&self, squared: f64) -> f64 {
+        self.constant * self.space.true_distance(squared)
+    }
+
+    /// Each row's score, by one sweep from each end.
+    pub fn along(&self, line: Line) -> Vec<f64> {
+        let sites = 0..self.space.sites();
+        let (up, down) = rayon::join(|| self.sweep(line, sites.clone()), || self.sweep(line, sites.clone().rev()));
+        let passes = RowScores::new(self.space);
+        up.iter().zip(down).enumerate().for_each(|(place, (up, down))| passes.set(place, f64::from(up & down)));
+        passes.into_vec()
+    }
+
+    /// Whether each place meets the condition with the sites that come up to its own. Allowances add up along a line,
+    /// so of those sites one high score and one low score are the hardest for all later rows to be near.
+    fn sweep(&self, line: Line, sites: impl Iterator<Item = usize>) -> Vec<bool> {
+        let mut passes = vec![false; self.scores.len()];
+        let (mut high, mut low) = ((0, f64::NEG_INFINITY), (0, f64::INFINITY));
+        for site in sites {
+            let places = self.space.places(site..site + 1);
+            let (least, most) = extremes(self.scores[places.clone()].iter().copied());
+            let mut above = self.allowance(line.squared_distance(site, high.0));
+            let mut below = self.allowance(line.squared_distance(site, low.0));
+            if 2.0 * (high.1 - most) <= above {
+                (high, above) = ((site, most), 0.0);
+            }
+            if 2.0 * (least - low.1) <= below {
+                (low, below) = ((site, least), 0.0);
+            }
+            for (passes, score) in passes[places.clone()].iter_mut().zip(&self.scores[places]) {
+                *passes = (2.0 * (high.1 - score) <= above + TOLERANCE) & (2.0 * (score - low.1) <= below + TOLERANCE);
+            }
+        }
+        passes
+    }
+}
+
+/// A condition as a job for the general search.
+pub struct Lipschitz<'a> {
+    space: &'a Space,
+    condition: Condition<'a>,
     /// How far away, in the metric's unit, a site can be and still be too near for each 1 of difference in score. It is
     /// a little too far, so that rounding hides no pair from the real test in `visit`.
     reach: f64,
-    /// By place.
-    scores: Vec<f64>,
     /// The scores grouped by site, each site's in rising order.
     sorted: Vec<f64>,
     /// The least and the greatest score at each site.
@@ -26,22 +80,16 @@ pub struct Lipschitz<'a> {
 }
 
 impl<'a> Lipschitz<'a> {
-    /// `None` for any other query, or if this one is undefined.
-    pub fn new(space: &'a Space, query: &Query<'a>) -> Option<Self> {
-        let &Query::Lipschitz { constant, scores } = query else { return None };
-        let sites = 0..space.sites();
-        (constant >= 0.0 && scores.len() == space.rows() && space.copies(sites.clone()) > 1).then(|| {
-            let scores = space.by_place(scores);
-            let mut sorted = scores.clone();
-            let span = |site| {
-                let scores = &mut sorted[space.places(site..site + 1)];
-                scores.sort_unstable_by(f64::total_cmp);
-                extremes(scores.iter().copied())
-            };
-            let spans = sites.map(span).collect();
-            let reach = space.in_unit(2.0 / constant.abs()).max(f64::MIN_POSITIVE) * (1.0 + 1e-12);
-            Lipschitz { space, constant, reach, scores, sorted, spans, passes: RowScores::new(space) }
-        })
+    pub fn new(condition: Condition<'a>) -> Self {
+        let (space, mut sorted) = (condition.space, condition.scores.clone());
+        let span = |site| {
+            let scores = &mut sorted[space.places(site..site + 1)];
+            scores.sort_unstable_by(f64::total_cmp);
+            extremes(scores.iter().copied())
+        };
+        let spans = (0..space.sites()).map(span).collect();
+        let reach = space.in_unit(2.0 / condition.constant.abs()).max(f64::MIN_POSITIVE) * (1.0 + 1e-12);
+        Lipschitz { space, condition, reach, sorted, spans, passes: RowScores::new(space) }
     }
 
     pub fn into_scores(self) -> Vec<f64> {
@@ -83,7 +131,7 @@ impl Job for Lipschitz<'_> {
         if squared > self.limit(passing, (least, most)) {
             return;
         }
-        let allowed = self.constant * self.space.true_distance(squared) + TOLERANCE;
+        let allowed = self.condition.allowance(squared) + TOLERANCE;
         passing.start += self.sorted[passing.clone()].partition_point(|score| 2.0 * (most - score) > allowed);
         let not_too_high = self.sorted[passing.clone()].partition_point(|score| 2.0 * (score - least) <= allowed);
         passing.end = passing.start + not_too_high;
@@ -92,7 +140,7 @@ impl Job for Lipschitz<'_> {
     fn finish(&self, passing: &mut Range<usize>, site: usize) {
         let (least, most) = extremes(self.sorted[passing.clone()].iter().copied());
         for place in self.space.places(site..site + 1) {
-            self.passes.set(place, f64::from((least..=most).contains(&self.scores[place])));
+            self.passes.set(place, f64::from((least..=most).contains(&self.condition.scores[place])));
         }
     }
 }

@@ -1,17 +1,21 @@
 //! Exact nearest-neighbour scores: points in, one score per row out.
 //!
 //! Identical rows collapse into *sites*. Each site is searched once, by trees or by a scan of all pairs, whichever a
-//! short trial finds cheaper. `docs/neighbours.md` explains why each is exact.
+//! short trial finds cheaper, or along a line if it is one number. `docs/neighbours.md` explains why each is exact.
 
 mod closest;
 mod column;
 mod grid;
+mod line;
 mod lipschitz;
+mod metric;
 mod neighbourhood;
 mod panels;
 mod partition;
 mod scan;
 mod search;
+mod shells;
+mod sites;
 mod space;
 mod tally;
 #[cfg(test)]
@@ -21,7 +25,10 @@ mod tree;
 mod votes;
 mod walk;
 
-use lipschitz::Lipschitz;
+use std::sync::OnceLock;
+
+use line::Line;
+use lipschitz::{Condition, Lipschitz};
 use neighbourhood::Neighbourhoods;
 use search::Method;
 use space::Space;
@@ -63,13 +70,22 @@ pub enum Query<'a> {
 /// A population, prepared for searching.
 pub struct Index {
     space: Space,
-    tree: Tree,
+    /// A line has none until a search needs it.
+    tree: OnceLock<Tree>,
 }
 
 impl Index {
     pub fn new(points: Points) -> Index {
-        let (space, tree) = Tree::main(Space::new(points));
-        Index { space, tree }
+        let space = Space::new(points);
+        if space.metric.is_line() {
+            return Index { space, tree: OnceLock::new() };
+        }
+        let (space, tree) = Tree::main(space);
+        Index { space, tree: tree.into() }
+    }
+
+    fn tree(&self) -> &Tree {
+        self.tree.get_or_init(|| Tree::forest(&self.space, 0).remove(0))
     }
 
     /// One score per row for each query, or `None` where it is undefined: with fewer than `k` candidates, or for
@@ -106,7 +122,7 @@ impl Index {
         progress: &(dyn Fn(f64) + Sync),
     ) -> Vec<Option<Vec<f64>>> {
         let neighbourhoods = Neighbourhoods::new(&self.space, queries);
-        let conditions: Vec<_> = queries.iter().map(|query| Lipschitz::new(&self.space, query)).collect();
+        let conditions: Vec<_> = queries.iter().map(|query| Condition::new(&self.space, query)).collect();
         let votes: Vec<_> = queries.iter().map(|query| Votes::new(&self.space, query)).collect();
         let searches = conditions.iter().flatten().count()
             + votes.iter().flatten().count()
@@ -116,8 +132,11 @@ impl Index {
         }
         let progress = |sites: f64| progress(sites / (self.space.sites() * searches) as f64);
 
-        if neighbourhoods.is_needed() {
-            search::run(self, &neighbourhoods, method, &progress);
+        let line = Line::of(&self.space).filter(|_| method.is_none());
+        match line {
+            _ if !neighbourhoods.is_needed() => {}
+            Some(line) => neighbourhoods.along(line, &progress),
+            None => search::run(self, &neighbourhoods, method, &progress),
         }
         let mut scores = neighbourhoods.into_scores();
         for ((scores, condition), votes) in scores.iter_mut().zip(conditions).zip(votes) {
@@ -125,9 +144,17 @@ impl Index {
                 search::run(self, &votes, method, &progress);
                 *scores = Some(votes.into_scores());
             }
-            if let Some(condition) = condition {
-                search::run(self, &condition, method, &progress);
-                *scores = Some(condition.into_scores());
+            match (condition, line) {
+                (Some(condition), Some(line)) => {
+                    *scores = Some(condition.along(line));
+                    progress(self.space.sites() as f64);
+                }
+                (Some(condition), None) => {
+                    let job = Lipschitz::new(condition);
+                    search::run(self, &job, method, &progress);
+                    *scores = Some(job.into_scores());
+                }
+                (None, _) => {}
             }
         }
         scores

@@ -1,18 +1,23 @@
 //! Turns the nearest sites into scores, for every query that has a `k`.
 //!
-//! A row's neighbours are all of an inner shell and an even draw from a tied one. The shells are counted in integers,
-//! so the order in which a search found them does not show.
+//! The shells are counted in integers, so the order in which a search found them does not show.
 
 use std::ops::Range;
 
 use foldhash::HashMap;
 
 use super::Query;
-use super::closest::{Closest, Run, Shells};
+use super::closest::{Closest, Run};
+use super::line::Line;
 use super::search::Job;
+use super::shells::Shells;
 use super::space::{RowScores, Space};
 use super::tally::Tally;
 use super::totals::Totals;
+use crate::vector;
+
+/// Stands for the group of a row that is not marked.
+const UNMARKED: u32 = u32::MAX;
 
 pub struct Neighbourhoods<'a> {
     space: &'a Space,
@@ -33,8 +38,8 @@ struct Scorer<'a> {
 
 /// Labels and groups are by place.
 enum Kind<'a> {
-    Agreement { labels: Vec<u32>, by_label: Tally<'a>, scores: RowScores<'a> },
-    NoRival { groups: Vec<u32>, marked: Tally<'a>, marked_by_group: Tally<'a>, scores: RowScores<'a> },
+    Agreement { labels: Tally<'a>, scores: RowScores<'a> },
+    NoRival { groups: Vec<u32>, marked_groups: Tally<'a>, scores: RowScores<'a> },
     Reach(Totals),
 }
 
@@ -55,12 +60,28 @@ impl<'a> Neighbourhoods<'a> {
         Run { squared, copies: usize::try_from(self.space.copies(sites.clone())).unwrap_or(usize::MAX), sites }
     }
 
+    /// Does without the general search.
+    pub fn along(&self, line: Line, progress: &(dyn Fn(f64) + Sync)) {
+        let scorers: Vec<&Scorer> = self.scorers.iter().flatten().collect();
+        line.each_batch(progress, |sites| {
+            for scorers in scorers.chunk_by(|a, b| a.rank == b.rank) {
+                let shells: Vec<_> = sites.clone().map(|site| line.shells(site, scorers[0].rank)).collect();
+                for scorer in scorers {
+                    sites.clone().zip(&shells).for_each(|(site, shells)| scorer.score(self.space, site, shells));
+                }
+            }
+        });
+    }
+
     pub fn into_scores(self) -> Vec<Option<Vec<f64>>> {
         let scores = |scorer: Scorer| match scorer.kind {
             Kind::Agreement { scores, .. } | Kind::NoRival { scores, .. } => scores.into_vec(),
             Kind::Reach(totals) => {
-                let totals = totals.into_vec();
-                (0..self.space.rows()).filter_map(|row| self.space.site_of(row)).map(|site| totals[site]).collect()
+                let scores = RowScores::new(self.space);
+                for (site, total) in totals.into_vec().into_iter().enumerate() {
+                    self.space.places(site..site + 1).for_each(|place| scores.set(place, total));
+                }
+                scores.into_vec()
             }
         };
         self.scorers.into_iter().map(|scorer| scorer.map(scores)).collect()
@@ -102,7 +123,7 @@ impl Job for Neighbourhoods<'_> {
     fn finish(&self, closest: &mut Closest, site: usize) {
         closest.fill_gaps(self.space.sites(), |sites| self.run(sites, self.space.metric.all_mismatched()));
         for scorer in self.scorers.iter().flatten() {
-            scorer.score(self.space, site, closest.shells(scorer.rank));
+            scorer.score(self.space, site, &closest.shells(scorer.rank));
         }
     }
 }
@@ -112,15 +133,14 @@ impl<'a> Scorer<'a> {
         let rows = space.rows();
         let (k, include_self, kind) = match *query {
             Query::Agreement { k, include_self, labels } if labels.len() == rows => {
-                let labels = space.by_place(labels);
-                let by_label = Tally::new(space, |place| Some(labels[place]));
-                (k, include_self, Kind::Agreement { labels, by_label, scores: RowScores::new(space) })
+                let labels = Tally::new(space, space.by_place(labels));
+                (k, include_self, Kind::Agreement { labels, scores: RowScores::new(space) })
             }
             Query::NoRival { k, include_self, groups, marked } if groups.len() == rows && marked.len() == rows => {
                 let (groups, marked) = (space.by_place(groups), space.by_place(marked));
-                let marked_by_group = Tally::new(space, |place| marked[place].then_some(groups[place]));
-                let marked = Tally::new(space, |place| marked[place].then_some(0));
-                (k, include_self, Kind::NoRival { groups, marked, marked_by_group, scores: RowScores::new(space) })
+                let keys = vector::zip(&groups, &marked, |group, is_marked| if is_marked { group } else { UNMARKED });
+                let marked_groups = Tally::new(space, keys);
+                (k, include_self, Kind::NoRival { groups, marked_groups, scores: RowScores::new(space) })
             }
             Query::Reach { k, include_self } => (k, include_self, Kind::Reach(Totals::new(space.sites()))),
             _ => return None,
@@ -130,37 +150,57 @@ impl<'a> Scorer<'a> {
         is_defined.then_some(Scorer { k: k as u128, rank, excluded: u128::from(!include_self), kind })
     }
 
-    fn score(&self, space: &Space, site: usize, Shells { inner, tied }: Shells) {
+    #[inline(always)]
+    fn score(&self, space: &Space, site: usize, shells: &impl Shells) {
+        let (inner, tied) = shells.totals(|run| space.copies(run));
         // The row itself is in the nearest shell that has anything in it.
-        let (self_inner, self_tied) = if inner.is_empty() { (0, self.excluded) } else { (self.excluded, 0) };
-        let copies = |runs: &[Run]| runs.iter().map(|run| space.copies(run.sites.clone())).sum::<u128>();
-        let (draws, pool) = (self.k - (copies(inner) - self_inner), copies(tied) - self_tied);
+        let (self_inner, self_tied) = if inner == 0 { (0, self.excluded) } else { (self.excluded, 0) };
+        let (draws, pool) = (self.k - (inner - self_inner), tied - self_tied);
         let places = space.places(site..site + 1);
         match &self.kind {
-            Kind::Agreement { labels, by_label, scores } => score_by_key(places, labels, scores, |label| {
-                let certain = by_label.count(label, inner) - self_inner;
-                let possible = by_label.count(label, tied) - self_tied;
-                (to_f64(certain) + to_f64(draws) * (to_f64(possible) / to_f64(pool))) / to_f64(self.k)
-            }),
-            Kind::NoRival { groups, marked, marked_by_group, scores } => {
-                let (marked_inner, marked_tied) = (marked.count(0, inner), marked.count(0, tied));
+            Kind::Agreement { labels, scores } => score_by_key(
+                places,
+                &labels.keys,
+                scores,
+                #[inline(always)]
+                |label| {
+                    let (certain, possible) = shells.totals(
+                        #[inline(always)]
+                        |run| labels.count([label], space.places(run)),
+                    );
+                    let drawn = to_f64(draws) * (to_f64(possible - self_tied) / to_f64(pool));
+                    (to_f64(certain - self_inner) + drawn) / to_f64(self.k)
+                },
+            ),
+            Kind::NoRival { groups, marked_groups, scores } => {
                 // Many groups leave the same number of rivals, and each chance takes up to k steps.
                 let mut chances = (places.len() > 1).then(HashMap::default);
-                score_by_key(places, groups, scores, |group| {
-                    if marked_inner > marked_by_group.count(group, inner) {
-                        return 0.0;
-                    }
-                    let rivals = marked_tied - marked_by_group.count(group, tied);
-                    let chance = || chance_of_none(rivals, pool, draws);
-                    chances.as_mut().map_or_else(chance, |known| *known.entry(rivals).or_insert_with(chance))
-                });
+                score_by_key(
+                    places,
+                    groups,
+                    scores,
+                    #[inline(always)]
+                    |group| {
+                        let harmless = shells.totals(
+                            #[inline(always)]
+                            |run| marked_groups.count([group, UNMARKED], space.places(run)),
+                        );
+                        let rivals = tied - harmless.1;
+                        let chance = || chance_of_none(rivals, pool, draws);
+                        let chance = match &mut chances {
+                            Some(known) => *known.entry(rivals).or_insert_with(chance),
+                            None => chance(),
+                        };
+                        if harmless.0 == inner { chance } else { 0.0 }
+                    },
+                );
             }
             Kind::Reach(totals) => {
                 // A site with more than k copies has no inner shell, and its chance is small in proportion.
                 let (choosers, share) = (to_f64(space.copies(site..site + 1)), to_f64(self.k).recip());
                 let chance = to_f64(draws) / to_f64(pool);
-                inner.iter().for_each(|run| totals.add(run.sites.clone(), choosers * share));
-                tied.iter().for_each(|run| totals.add(run.sites.clone(), choosers * chance * share));
+                shells.inner().for_each(|run| totals.add(run, choosers * share));
+                shells.tied().for_each(|run| totals.add(run, choosers * chance * share));
                 totals.add(site..site + 1, -(to_f64(self_inner) + to_f64(self_tied) * chance) * share);
             }
         }
@@ -168,6 +208,7 @@ impl<'a> Scorer<'a> {
 }
 
 /// Scores the rows of one site, working out the score of each key once.
+#[inline(always)]
 fn score_by_key(places: Range<usize>, keys: &[u32], scores: &RowScores, mut score: impl FnMut(u32) -> f64) {
     if places.len() == 1 {
         return scores.set(places.start, score(keys[places.start]));
@@ -179,7 +220,12 @@ fn score_by_key(places: Range<usize>, keys: &[u32], scores: &RowScores, mut scor
 }
 
 /// The chance that `draws` from `pool`, without replacement, include none of `rivals`.
+#[inline(always)]
 fn chance_of_none(rivals: u128, pool: u128, draws: u128) -> f64 {
+    // Without a tie to break, all are drawn. A branch on the rivals would be taken at random.
+    if draws == pool {
+        return f64::from(rivals == 0);
+    }
     if rivals + draws > pool {
         return 0.0;
     }

@@ -65,7 +65,7 @@ pub enum Method {
 
 /// Does `job` for every site, by `method` or else the cheapest. `progress` is told each further number of sites done.
 pub fn run<J: Job>(index: &Index, job: &J, method: Option<Method>, progress: &(dyn Fn(f64) + Sync)) {
-    let Index { space, tree } = index;
+    let (space, tree) = (&index.space, index.tree());
     let walk = |trees: &[Tree]| Walk::new(space, trees, job).search(progress);
     match method.map_or_else(|| cheapest(index, job), |method| (method, None)) {
         (Method::Tree, _) => walk(std::slice::from_ref(tree)),
@@ -76,7 +76,8 @@ pub fn run<J: Job>(index: &Index, job: &J, method: Option<Method>, progress: &(d
 
 /// The cheapest method, with its forest if the trial left that built. A scan's cost is known in advance, and that of
 /// trees is found by trying them. Costs are counted, not timed, so the choice is the same on every run.
-pub fn cheapest<J: Job>(Index { space, tree }: &Index, job: &J) -> (Method, Option<Vec<Tree>>) {
+pub fn cheapest<J: Job>(index: &Index, job: &J) -> (Method, Option<Vec<Tree>>) {
+    let (space, tree) = (&index.space, index.tree());
     if space.sites() < FEWEST_SITES_TO_COMPARE {
         return (Method::Tree, None);
     }

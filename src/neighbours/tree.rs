@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use fearless_simd::{f64x8, prelude::*};
 
+use super::metric::Metric;
 use super::partition::{Cell, FAN_OUT, LEAF_SITES, Scope, partition};
+use super::space::Space;
 use crate::stats::extremes;
-
-use super::space::{Metric, Space};
 
 /// The range of one feature in each of the parts of a cell, side by side so that all are measured at once.
 #[derive(Clone, Copy, Default)]

@@ -3,8 +3,9 @@
 use std::ops::Range;
 
 use super::Query;
-use super::closest::{Closest, Run, Shells};
+use super::closest::{Closest, Run};
 use super::search::Job;
+use super::shells::Shells;
 use super::space::{RowScores, Space};
 use super::totals::Totals;
 
@@ -14,7 +15,8 @@ pub const NO_VOTE: u32 = 2;
 pub struct Votes<'a> {
     space: &'a Space,
     k: usize,
-    ballots: &'a [u32],
+    /// By place.
+    ballots: Vec<u32>,
     /// For each site, and after the last: the copies before it that have each ballot.
     before: Vec<[u128; 3]>,
     chances: RowScores<'a>,
@@ -25,11 +27,11 @@ impl<'a> Votes<'a> {
     /// `None` for any other query, or if there are too few voters.
     pub fn new(space: &'a Space, query: &Query<'a>) -> Option<Self> {
         let &Query::Vote { k, ballots } = query else { return None };
-        let mut before = vec![[0; 3]];
+        let (ballots, mut before) = (space.by_place(ballots), vec![[0; 3]]);
         for site in 0..space.sites() {
             let mut copies = before[site];
-            for &row in space.rows_at(site..site + 1) {
-                copies[ballots[row].min(NO_VOTE) as usize] += u128::from(space.frequency(row));
+            for place in space.places(site..site + 1) {
+                copies[ballots[place].min(NO_VOTE) as usize] += space.copies_at(place..place + 1);
             }
             before.push(copies);
         }
@@ -39,11 +41,11 @@ impl<'a> Votes<'a> {
     }
 
     pub fn into_scores(self) -> Vec<f64> {
-        let (mut scores, reach) = (self.chances.into_vec(), self.reach.into_vec());
-        for (row, score) in scores.iter_mut().enumerate().filter(|&(row, _)| self.ballots[row] < NO_VOTE) {
-            *score = self.space.site_of(row).map_or(0.0, |site| reach[site]);
+        for (site, reach) in self.reach.into_vec().into_iter().enumerate() {
+            let voters = self.space.places(site..site + 1).filter(|&place| self.ballots[place] < NO_VOTE);
+            voters.for_each(|place| self.chances.set(place, reach));
         }
-        scores
+        self.chances.into_vec()
     }
 
     #[inline]
@@ -94,17 +96,14 @@ impl Job for Votes<'_> {
             return;
         }
         closest.fill_gaps(self.space.sites(), |sites| self.run(sites, self.space.metric.all_mismatched()));
-        let Shells { inner, tied } = closest.shells(self.k);
-        let count = |runs: &[Run]| {
-            [0, 1].map(|ballot| runs.iter().map(|run| self.copies(run.sites.clone())[ballot]).sum::<u128>() as f64)
-        };
-        let ([no, yes], pool, k) = (count(inner), count(tied), self.k as f64);
+        let shells = closest.shells(self.k);
+        let [no, yes] = [0, 1].map(|ballot| shells.totals(|run| self.copies(run)[ballot]));
+        let (no, yes, pool, k) = (no.0 as f64, yes.0 as f64, [no.1 as f64, yes.1 as f64], self.k as f64);
         let draws = k - no - yes;
         let chance = chance_of_more(k / 2.0 - yes, draws, pool);
         self.space.places(site..site + 1).for_each(|place| self.chances.set(place, chance));
-        for (runs, share) in [(inner, 1.0), (tied, draws / (pool[0] + pool[1]))] {
-            runs.iter().for_each(|run| self.reach.add(run.sites.clone(), askers * share / k));
-        }
+        shells.inner().for_each(|run| self.reach.add(run, askers / k));
+        shells.tied().for_each(|run| self.reach.add(run, askers * (draws / (pool[0] + pool[1])) / k));
     }
 }
 

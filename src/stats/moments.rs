@@ -15,6 +15,21 @@ impl Sum {
         self.0 = sum;
     }
 
+    /// Adds a product, with the error of that too.
+    #[inline(always)]
+    pub fn add_times(&mut self, x: f64, times: f64) {
+        if times != 1.0 {
+            self.1 += x.mul_add(times, -(x * times));
+        }
+        self.add(x * times);
+    }
+
+    /// A quotient that is rounded only once.
+    pub fn over(self, divisor: f64) -> f64 {
+        let rough = self.0 / divisor;
+        rough + (rough.mul_add(-divisor, self.0) + self.1) / divisor
+    }
+
     pub fn merge(&mut self, other: Sum) {
         self.add(other.0);
         self.1 += other.1;

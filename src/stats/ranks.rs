@@ -1,6 +1,7 @@
 //! Exact statistics of the order of scores.
 
 use super::moments::Sum;
+use super::order::{sort, step, value_at};
 
 /// Scores in rising order, with their weights.
 pub struct Ladder {
@@ -9,34 +10,15 @@ pub struct Ladder {
     weight_before: Option<Vec<f64>>,
 }
 
-/// A whole number in the same order as the score, since whole numbers sort faster. It is its own inverse.
-fn flip(bits: i64) -> i64 {
-    bits ^ (((bits >> 63) as u64) >> 1) as i64
-}
-
-fn step(score: f64) -> i64 {
-    flip((score + 0.0).to_bits() as i64)
-}
-
-/// Sorts on all threads, by parting at the median and giving each side to the standard sort.
-fn sort<T: Send>(items: &mut [T], key: impl Fn(&T) -> i64 + Copy + Send + Sync, threads: usize) {
-    if threads < 2 || items.len() < 1 << 16 {
-        return items.sort_unstable_by_key(key);
-    }
-    let (low, _, high) = items.select_nth_unstable_by_key(items.len() / 2, key);
-    rayon::join(|| sort(low, key, threads / 2), || sort(high, key, threads / 2));
-}
-
 impl Ladder {
     pub fn new(scores: Vec<f64>, weights: Option<Vec<f64>>) -> Ladder {
-        let threads = 4 * rayon::current_num_threads();
         let mut steps: Vec<i64> = scores.into_iter().map(step).collect();
         let Some(weights) = weights else {
-            sort(&mut steps, |step| *step, threads);
+            sort(&mut steps, |step| *step);
             return Ladder { steps, weight_before: None };
         };
         let mut pairs: Vec<(i64, f64)> = steps.into_iter().zip(weights).filter(|(_, weight)| *weight > 0.0).collect();
-        sort(&mut pairs, |pair| pair.0, threads);
+        sort(&mut pairs, |pair| pair.0);
         let mut sum = Sum::default();
         let running = pairs.iter().map(|(_, weight)| {
             sum.add(*weight);
@@ -66,7 +48,7 @@ impl Ladder {
         let nth = |rank: f64| {
             let position =
                 self.weight_before.as_ref().map_or(rank as usize, |before| before.partition_point(|&b| b <= rank) - 1);
-            self.steps.get(position).map_or(f64::NAN, |&step| f64::from_bits(flip(step) as u64))
+            self.steps.get(position).map_or(f64::NAN, |&step| value_at(step))
         };
         nth(((self.total() - 1.0).max(0.0) / 2.0).floor()).midpoint(nth((self.total() / 2.0).floor()))
     }

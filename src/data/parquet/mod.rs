@@ -58,12 +58,10 @@ impl Table for ParquetTable {
 
     fn pieces<'a>(&'a self, scan: Scan<'a>) -> Result<Pieces<'a>, Problem> {
         let reader = Arc::new(Reader::new(scan, self.footer.clone().map_or_else(|| read_footer(scan.path), Ok)?));
-        let rows = usize::try_from(reader.footer.metadata().file_metadata().num_rows())?;
-        let sizes = if reader.has_many_labels(scan) { scan.sizes.for_many_labels(rows) } else { scan.sizes };
         let mut pieces = Vec::new();
         for (index, group) in reader.footer.metadata().row_groups().iter().enumerate() {
             let (rows, group_bytes) = (usize::try_from(group.num_rows())?, u64::try_from(group.compressed_size())?);
-            let part_rows = sizes.part_rows;
+            let part_rows = scan.sizes.part_rows;
             // The pages of a list column do not say how many rows they hold, so they cannot be skipped.
             let can_skip = reader.chunks(group).all(|chunk| chunk.column_descr().max_rep_level() == 0);
             let stretches = if can_skip { rows.div_ceil(part_rows).clamp(1, MAX_STRETCHES) } else { 1 };
@@ -73,7 +71,10 @@ impl Table for ParquetTable {
                 let wanted_bytes = reader.expanded_bytes(group) / stretches as f64;
                 pieces.push(Ok(Piece {
                     bytes: group_bytes / stretches as u64,
-                    share: f64::max(stretch.len() as f64 / part_rows as f64, wanted_bytes / sizes.part_bytes as f64),
+                    share: f64::max(
+                        stretch.len() as f64 / part_rows as f64,
+                        wanted_bytes / scan.sizes.part_bytes as f64,
+                    ),
                     read: Box::new(move |emit| reader.read(index, stretch, emit)),
                 }));
             }

@@ -15,7 +15,7 @@ use parquet::file::serialized_reader::SerializedPageReader;
 
 use super::chunks::Chunks;
 use super::labels::{LabelColumn, holds_labels};
-use crate::data::Usage;
+
 use crate::data::error::Problem;
 use crate::data::intern::Interner;
 use crate::data::limits::{COLUMNAR_BATCH_ROWS, MAX_PAGE_BYTES, MAX_ROW_BYTES};
@@ -55,18 +55,6 @@ impl<'a> Reader<'a> {
 
     pub fn chunks<'g>(&self, group: &'g RowGroupMetaData) -> impl Iterator<Item = &'g ColumnChunkMetaData> {
         self.columns.iter().flat_map(|(_, leaves)| leaves).map(|&leaf| group.column(leaf))
-    }
-
-    /// Whether a column of labels has a large dictionary in the first row group.
-    pub fn has_many_labels(&self, scan: Scan) -> bool {
-        const LARGE_BYTES: i64 = 64 * 1024;
-        let Some(group) = self.footer.metadata().row_groups().first() else { return false };
-        let labels = scan.columns.iter().zip(&self.places).filter(|(column, _)| column.usage == Usage::Label);
-        labels.flat_map(|(_, &place)| &self.columns[place].1).map(|&leaf| group.column(leaf)).any(|chunk| {
-            chunk
-                .dictionary_page_offset()
-                .is_some_and(|start| start > 0 && chunk.data_page_offset().saturating_sub(start) > LARGE_BYTES)
-        })
     }
 
     pub fn expanded_bytes(&self, group: &RowGroupMetaData) -> f64 {

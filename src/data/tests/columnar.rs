@@ -1,4 +1,3 @@
-use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use arrow_array::types::{Float32Type, Int8Type};
@@ -10,7 +9,7 @@ use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
 use parquet::file::properties::{WriterProperties, WriterPropertiesBuilder};
 
-use super::{Folder, Source, request};
+use super::Folder;
 
 pub fn parquet(batch: &RecordBatch, properties: WriterPropertiesBuilder) -> Vec<u8> {
     let mut writer = ArrowWriter::try_new(Vec::new(), batch.schema(), Some(properties.build())).unwrap();
@@ -184,29 +183,6 @@ fn text_that_is_not_utf8_is_an_error() {
         let at = memchr::memmem::find(&bytes, mark).unwrap();
         bytes[at] = 0xff;
         assert_eq!(Folder::of("a.arrow", bytes).error("t").code, "corrupt-file");
-    }
-}
-
-#[test]
-fn a_table_of_many_labels_is_read_whole_in_few_parts() {
-    let labels: Vec<String> = (0..40_000).map(|row| format!("label {}", row * 7 % 9001)).collect();
-    let few: Vec<&str> = labels.iter().map(|label| &label[..7]).collect();
-    let batch =
-        table(vec![("many", Arc::new(StringArray::from(labels.clone()))), ("few", Arc::new(StringArray::from(few)))]);
-    let folder = Folder::of("a.parquet", parquet(&batch, WriterProperties::builder())).parts_of(2500);
-    assert_eq!(folder.rows("many"), labels);
-    let in_memory = Source::from_batches(RecordBatchIterator::new([Ok(batch.clone())], batch.schema())).unwrap();
-    for source in [folder.open().unwrap(), Source { sizes: folder.sizes, ..in_memory }] {
-        for (column, expected) in [("many", vec![10_000; 4]), ("few", vec![2500; 16])] {
-            let (mut parts, count) = (Vec::new(), |rows: &mut usize, batch: &RecordBatch| {
-                *rows += batch.num_rows();
-                ControlFlow::Continue(())
-            });
-            source
-                .fold(&request(column), &|_| (), || 0, count, |rows| parts.extend((rows > 0).then_some(rows)))
-                .unwrap();
-            assert_eq!(parts, expected, "{column}");
-        }
     }
 }
 

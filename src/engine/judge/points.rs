@@ -42,10 +42,12 @@ impl Run<'_> {
     }
 
     pub fn points(&self, dataset: Dataset, sheet: &Sheet, cells: &[u32], space: &Space, is_gate: bool) -> Described {
-        let column = |kept: Kept| cells.iter().map(|&cell| sheet.kept(kept, cell)).collect::<Vec<_>>().concat();
+        let column = |kept: Kept| sheet.kept_of_all(kept, cells);
         let rows = cells.iter().map(|&cell| sheet.kept_len(cell)).sum();
-        let frequencies =
-            self.graph.frequency.map(|id| column(Kept::Number(id)).into_iter().map(|times| times as u64).collect());
+        let frequencies = self
+            .graph
+            .frequency
+            .map(|id| column(Kept::Number(id)).into_iter().map(|times| times.max(1.0) as u64).collect());
         let points =
             Points { rows, numbers: Vec::new(), categories: Vec::new(), frequencies, standardise: space.standardise };
         let mut described = Described { points, features: Vec::new(), diagnostics: Vec::new() };

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use arrow_buffer::ScalarBuffer;
 use indexmap::{IndexMap, IndexSet};
 use rayon::prelude::*;
 
@@ -73,7 +74,7 @@ impl SearchKey {
 #[derive(Default)]
 pub struct Search {
     /// For each ask, by cell and then by row. A cell has none where there are too few rows.
-    pub answers: HashMap<Ask, HashMap<u32, Vec<f64>>>,
+    pub answers: HashMap<Ask, HashMap<u32, ScalarBuffer<f64>>>,
     pub features: Vec<Feature>,
     /// The first cell of each stratum in which no feature tells rows apart.
     pub indistinct: HashSet<u32>,
@@ -142,7 +143,9 @@ impl<'a> Run<'a> {
             .extend(search.features.iter().all(|feature| feature.treatment == Treatment::Constant).then_some(cells[0]));
         let sizes: Vec<usize> = cells.iter().map(|&cell| sheet.kept_len(cell)).collect();
         let by_row = |of_cell: &dyn Fn(usize) -> u32| -> Vec<u32> {
-            sizes.iter().enumerate().flat_map(|(place, &size)| std::iter::repeat_n(of_cell(place), size)).collect()
+            let mut rows = Vec::with_capacity(described.points.rows);
+            sizes.iter().enumerate().for_each(|(place, &size)| rows.extend(std::iter::repeat_n(of_cell(place), size)));
+            rows
         };
         let outcomes = |outcome: RowId| by_row(&|place| sheet.formula(outcome)[cells[place] as usize] as u32);
         let groups = |by: &Grouping| {
@@ -157,11 +160,9 @@ impl<'a> Run<'a> {
                 Ask::Score(Question::Counterfactual { .. }, outcome, by) => {
                     (groups(by), outcomes(*outcome).iter().map(|&x| x == 1).collect(), Vec::new())
                 }
-                Ask::Score(Question::Lipschitz { .. }, score, _) => (
-                    Vec::new(),
-                    Vec::new(),
-                    cells.iter().flat_map(|&cell| sheet.kept(Kept::Number(*score), cell)).copied().collect(),
-                ),
+                Ask::Score(Question::Lipschitz { .. }, score, _) => {
+                    (Vec::new(), Vec::new(), sheet.kept_of_all(Kept::Number(*score), cells))
+                }
                 Ask::Score(Question::Vote { voters, .. }, outcome, _) => {
                     let ballot = |(votes, outcome)| if votes == 1 { outcome } else { NO_VOTE };
                     (
@@ -188,8 +189,12 @@ impl<'a> Run<'a> {
         let progress = |done: f64| self.settings.advance("finding neighbours", done * share);
         for (ask, scores) in job.asks.iter().zip(index.scores(&queries.collect::<Vec<_>>(), &progress)) {
             let by_cell = scores.map(|scores| {
-                let mut scores = scores.into_iter();
-                cells.iter().zip(&sizes).map(|(&cell, &size)| (cell, scores.by_ref().take(size).collect())).collect()
+                let (scores, mut end) = (ScalarBuffer::from(scores), 0);
+                let of_cell = |(&cell, &size): (&u32, &usize)| {
+                    end += size;
+                    (cell, scores.slice(end - size, size))
+                };
+                cells.iter().zip(&sizes).map(of_cell).collect()
             });
             search.answers.insert(ask.clone(), by_cell.unwrap_or_default());
         }

@@ -114,6 +114,11 @@ impl<'a> Sheet<'a> {
         &self.table.kept[cell as usize * self.plan.kept.len() + entry]
     }
 
+    /// What some cells keep, one cell after another.
+    pub fn kept_of_all(&self, kept: Kept, cells: &[u32]) -> Vec<f64> {
+        cells.iter().map(|&cell| self.kept(kept, cell)).collect::<Vec<_>>().concat()
+    }
+
     /// How many rows a cell keeps. Only a feature can have several values on a row.
     pub fn kept_len(&self, cell: u32) -> usize {
         self.plan

@@ -70,13 +70,11 @@ impl Batch<'_> {
             sums(repeated.as_deref().unwrap_or(values))
                 .for_each(|(sum, &cell)| table.sums[cell as usize * plan.sums.len() + entry].merge(sum));
         }
-        if plan.joint || !(plan.spreads.is_empty() && plan.kept.is_empty()) {
-            self.measure(
-                plan,
-                table,
-                &slots.of_row.iter().map(|&slot| cells[usize::from(slot)]).collect::<Vec<_>>(),
-                &products,
-            );
+        if plan.joint || !plan.spreads.is_empty() {
+            self.measure(plan, table, &slots, &cells, &products);
+        }
+        if !plan.kept.is_empty() {
+            self.keep(plan, table, slots.rows(&counts), &counts, &cells);
         }
     }
 
@@ -110,10 +108,17 @@ impl Batch<'_> {
         }
     }
 
-    /// Adds what needs each row on its own: moments, and kept values.
-    fn measure(&mut self, plan: &TablePlan, table: &mut Table, cells: &[u32], products: &[ScalarBuffer<f64>]) {
-        let counted =
-            || cells.iter().enumerate().filter(|(_, cell)| **cell != SKIPPED).map(|(row, &cell)| (row, cell as usize));
+    /// Adds the moments. `cells` has the cell of each slot.
+    fn measure(
+        &mut self,
+        plan: &TablePlan,
+        table: &mut Table,
+        slots: &Slots,
+        cells: &[u32],
+        products: &[ScalarBuffer<f64>],
+    ) {
+        let of_rows = || slots.of_row.iter().map(|&slot| cells[usize::from(slot)]).enumerate();
+        let counted = || of_rows().filter(|&(_, cell)| cell != SKIPPED).map(|(row, cell)| (row, cell as usize));
         let frequencies = self.frequencies;
         let times = |row: usize| frequencies.map_or(1.0, |frequencies| frequencies[row]);
         if plan.joint {
@@ -130,23 +135,31 @@ impl Batch<'_> {
                 table.spreads[cell * plan.spreads.len() + entry].add(weights[row] * times(row), &[values[row]])
             });
         }
+    }
+
+    /// Adds the values that are kept for each row. `rows` lists the rows of each slot in turn.
+    fn keep(&mut self, plan: &TablePlan, table: &mut Table, rows: Vec<u16>, counts: &[u32], cells: &[u32]) {
         for (entry, &kept) in plan.kept.iter().enumerate() {
-            let at = |cell: usize| cell * plan.kept.len() + entry;
-            let values = match kept {
-                Kept::Number(id) => self.numbers(id),
-                Kept::Position => (0..cells.len()).map(|row| (self.offset + row as u64) as f64).collect(),
+            let (values, width): (ScalarBuffer<f64>, usize) = match kept {
+                Kept::Number(id) => (self.numbers(id), 1),
+                Kept::Position => ((0..rows.len() as i32).map(|row| self.offset as f64 + f64::from(row)).collect(), 1),
                 Kept::Feature(id) => match (&self.rows[id], self.features(id)) {
                     (&Row::Column(column), _) if let Some((lists, width)) = self.frame.lists(column) => {
-                        let number = |&x: &f64| finite(x);
-                        counted().for_each(|(row, cell)| {
-                            table.kept[at(cell)].extend(lists[row * width..][..width].iter().map(number))
-                        });
-                        continue;
+                        (vector::map(&lists, finite).into(), width)
                     }
-                    (_, features) => features.into(),
+                    (_, features) => (features.into(), 1),
                 },
             };
-            counted().for_each(|(row, cell)| table.kept[at(cell)].push(values[row]));
+            let mut rest = &rows[..];
+            for (&count, &cell) in counts.iter().zip(cells) {
+                let Some(own) = rest.split_off(..count as usize).filter(|_| cell != SKIPPED) else { continue };
+                let (kept, own) =
+                    (&mut table.kept[cell as usize * plan.kept.len() + entry], own.iter().map(|&row| usize::from(row)));
+                match width {
+                    1 => kept.extend(own.map(|row| values[row])),
+                    _ => own.for_each(|row| kept.extend_from_slice(&values[row * width..][..width])),
+                }
+            }
         }
     }
 
@@ -154,7 +167,7 @@ impl Batch<'_> {
     fn features(&mut self, id: RowId) -> Vec<f64> {
         let (view, kind) = (self.frame.view(self.rows, id), self.rows.kind(id));
         let distinct: Vec<f64> = match &view.values {
-            Values::Numbers { values, .. } => values.iter().map(|&x| finite(x)).collect(),
+            Values::Numbers { values, .. } => vector::map(values, finite),
             other => {
                 let labels = other.labels();
                 let is_number = |label: &&str| {
@@ -168,6 +181,6 @@ impl Batch<'_> {
                 gather(&(0..labels.texts.len() as u32).map(feature).collect::<Vec<_>>(), &labels.codes)
             }
         };
-        view.index.map_or_else(|| distinct.clone(), |(_, codes)| gather(&distinct, &codes))
+        if let Some((_, codes)) = view.index { gather(&distinct, &codes) } else { distinct }
     }
 }

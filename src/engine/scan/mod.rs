@@ -91,6 +91,8 @@ pub struct Accumulator<'p> {
     interners: Vec<Interner>,
     /// The size of table at which groups are next counted against their limit.
     next_count: usize,
+    /// How many values each kept column is expected to reach.
+    room: usize,
     /// That count takes the judge, which is a later stage.
     has_too_many_groups: fn(&Accumulator) -> bool,
 }
@@ -115,6 +117,7 @@ impl<'p> Accumulator<'p> {
             frame: Frame::default(),
             interners: scan.columns.iter().map(|_| Interner::default()).collect(),
             next_count: 5 * limits::GROUPS,
+            room: 0,
             has_too_many_groups,
         }
     }
@@ -258,7 +261,8 @@ impl<'p> Accumulator<'p> {
         self.files.extend(other.files);
         if self.state.rows == 0 {
             (self.state, self.frame, self.next_count) = (other.state, other.frame, other.next_count);
-            return;
+            let columns = self.state.tables.iter_mut().flat_map(|table| &mut table.kept);
+            return columns.for_each(|column| column.reserve_exact(self.room.saturating_sub(column.len())));
         }
         let (own, other) = (&mut self.state, other.state);
         let codes = own.spellings.merge(&other.spellings);

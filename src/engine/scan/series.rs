@@ -4,11 +4,11 @@ use rayon::prelude::*;
 
 use super::arrays::is_missing_number;
 use super::table::label_of;
-use super::values::{gather, number_distinct};
+use super::values::number_distinct;
 use super::{Accumulator, Spellings};
 use crate::check::row::Row;
 use crate::plan::Kept;
-use crate::text;
+use crate::{text, vector};
 
 pub enum Series {
     /// NaN is a missing value.
@@ -20,6 +20,9 @@ pub enum Series {
 impl Series {
     /// Numbers if every kept value is one or is missing, and else labels.
     pub fn new(mut values: Vec<f64>, spellings: &Spellings) -> Series {
+        if !values.is_empty() && !vector::any(&values, f64::is_nan) {
+            return Series::Numbers(values);
+        }
         let spelling = |value: f64| label_of(value).map(|code| spellings.text(code));
         if values.iter().any(|value| !value.is_nan())
             && values.iter().filter_map(|&value| spelling(value)).all(is_missing_number)
@@ -27,8 +30,8 @@ impl Series {
             values.iter_mut().filter(|value| value.is_nan()).for_each(|value| *value = f64::NAN);
             return Series::Numbers(values);
         }
-        let (codes, distinct) =
-            number_distinct(values.iter().map(|&value| if value == 0.0 { 0 } else { value.to_bits() }));
+        let (mut codes, distinct) =
+            number_distinct(values.into_iter().map(|value| if value == 0.0 { 0 } else { value.to_bits() }));
         let shown = |value: f64| {
             spelling(value).map(text::display_label).or_else(|| (!value.is_nan()).then(|| value.to_string()))
         };
@@ -36,7 +39,8 @@ impl Series {
         let (merged, keys) = number_distinct(shown.iter().map(|label| label.as_deref().map(text::label_key)));
         let mut labels = vec![None; keys.len()];
         merged.iter().zip(shown).rev().for_each(|(&label, shown)| labels[label as usize] = shown);
-        Series::Labels { codes: gather(&merged, &codes), labels }
+        codes.iter_mut().for_each(|code| *code = merged[*code as usize]);
+        Series::Labels { codes, labels }
     }
 
     pub fn is_missing(&self, row: usize) -> bool {
@@ -59,6 +63,15 @@ impl Series {
 }
 
 impl Accumulator<'_> {
+    /// Gives the columns of a [`crate::plan::Plan::gathering`] room for so many rows, so that they are not moved.
+    pub(crate) fn reserve(&mut self, rows: usize) {
+        self.room = rows;
+    }
+
+    pub(crate) fn rows(&self) -> u64 {
+        self.state.rows
+    }
+
     /// What a scan of [`crate::plan::Plan::gathering`] has kept. A column of lists gives a series for each place.
     pub(crate) fn into_series(mut self) -> Vec<Vec<Series>> {
         let kept = std::mem::take(&mut self.state.tables[1].kept);
@@ -71,7 +84,8 @@ impl Accumulator<'_> {
                     .map(|item| Series::Numbers(values.iter().skip(item).step_by(width).copied().collect()))
                     .collect()
             }
-            _ => vec![Series::new(values, &self.state.spellings)],
+            Kept::Feature(_) => vec![Series::new(values, &self.state.spellings)],
+            Kept::Number(_) | Kept::Position => vec![Series::Numbers(values)],
         };
         self.scan.tables[1].kept.par_iter().zip(kept).map(series).collect()
     }

@@ -83,6 +83,20 @@ impl Slots {
         (counts, firsts)
     }
 
+    /// The rows of each slot in turn, given how many each has.
+    pub fn rows(&self, counts: &[u32]) -> Vec<u16> {
+        let mut rows: Vec<u16> = (0..self.of_row.len() as u16).collect();
+        if self.count > 1 {
+            let mut next: Vec<u32> =
+                counts.iter().scan(0, |end, count| Some(std::mem::replace(end, *end + count))).collect();
+            for (&slot, row) in self.of_row.iter().zip(0..) {
+                rows[next[usize::from(slot)] as usize] = row;
+                next[usize::from(slot)] += 1;
+            }
+        }
+        rows
+    }
+
     pub fn sums(&self, values: &[f64]) -> Vec<Sum> {
         let mut sums = vec![Sum::default(); self.count];
         if self.count > FEW {

@@ -46,8 +46,7 @@ pub struct Table {
 
 /// The key itself where its codes fit, which saves reading it again. Otherwise its hash, with the top bit set.
 #[inline]
-fn fingerprint(key: &[u32]) -> u64 {
-    let bits = (63 / key.len().max(1)).min(32);
+fn fingerprint(key: &[u32], bits: usize) -> u64 {
     let (packed, all) =
         key.iter().fold((0, 0), |(packed, all), &code| (packed << bits | u64::from(code), all | u64::from(code)));
     if all >> bits == 0 { packed } else { FixedState::default().hash_one(key) | HASHED }
@@ -67,13 +66,14 @@ impl Table {
     /// The cell of each of some keys, which stand one after another. `position` gives where each first occurs.
     pub fn cells(&mut self, plan: &TablePlan, keys: &[u32], count: usize, position: impl Fn(usize) -> u64) -> Vec<u32> {
         let (width, hash) = (plan.keys.len(), |print: u64| FixedState::default().hash_one(print));
+        let bits = (63 / width.max(1)).min(32);
         // A table that was sent from elsewhere has no index yet.
         for cell in self.index.len()..self.len() {
-            let print = fingerprint(self.key(plan, cell));
+            let print = fingerprint(self.key(plan, cell), bits);
             self.index.insert_unique(hash(print), (print, cell as u32), |&(print, _)| hash(print));
         }
         let key = |place: usize| &keys[place * width..][..width];
-        let prints: Vec<u64> = (0..count).map(|place| fingerprint(key(place))).collect();
+        let prints: Vec<u64> = (0..count).map(|place| fingerprint(key(place), bits)).collect();
         let cell = |(place, print): (usize, u64)| {
             let is_same = |&(own, cell): &(u64, u32)| {
                 own == print && (print < HASHED || self.key(plan, cell as usize) == key(place))

@@ -91,8 +91,9 @@ pub fn gather<T: Copy>(values: &[T], index: &[u32]) -> Vec<T> {
 pub fn number_distinct<T: Hash + Eq>(
     items: impl Iterator<Item = T>,
 ) -> (Vec<u32>, IndexSet<T, foldhash::fast::RandomState>) {
-    let mut distinct = IndexSet::default();
-    (items.map(|item| distinct.insert_full(item).0 as u32).collect(), distinct)
+    let mut distinct: IndexSet<T, _> = IndexSet::default();
+    let number = |item| distinct.get_index_of(&item).unwrap_or_else(|| distinct.insert_full(item).0) as u32;
+    (items.map(number).collect(), distinct)
 }
 
 #[derive(Clone)]

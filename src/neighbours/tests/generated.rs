@@ -80,8 +80,8 @@ fn tables() -> impl Strategy<Value = Table> {
     (
         any::<u64>(),
         prop_oneof![2 => 1..8usize, 6 => 8..70usize, 1 => 130..300usize],
-        prop_oneof![1 => vec(number(), 0), 4 => vec(number(), 1..4), 1 => vec(number(), 9..24)],
-        vec(select(&[1, 2, 5, 40, u32::MAX]), 0..4),
+        prop_oneof![1 => vec(number(), 0), 3 => vec(number(), 1), 3 => vec(number(), 2..4), 1 => vec(number(), 9..24)],
+        prop_oneof![1 => Just(Vec::new()), 1 => vec(select(&[1, 2, 5, 40, u32::MAX]), 1..4)],
         select(vec![None, None, Some(&[1, 1, 2, 3][..]), Some(&[1, 1, 1, 1, 1, 1, 2, 1000][..])]),
         any::<(bool, bool)>(),
     )
@@ -97,7 +97,7 @@ fn tables() -> impl Strategy<Value = Table> {
 }
 
 fn repeatable() -> ProptestConfig {
-    ProptestConfig { cases: 128, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() }
+    ProptestConfig { cases: 192, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() }
 }
 
 proptest! {
@@ -143,6 +143,7 @@ proptest! {
         sizes in vec(select(&[0.0, 5e-324, -1e-308, 1e-160, 1.0, -3.0, 1e160, f64::MAX, f64::MIN, f64::NAN]), 2..5),
         frequency in select(&[1, u64::MAX]),
         constant in select(&[0.0, 5e-324, 1.0, f64::MAX]),
+        is_line: bool,
     ) {
         let table = Table { rows: table.rows.min(50), ..table };
         let extreme = |stream| -> Vec<f64> {
@@ -150,6 +151,9 @@ proptest! {
         };
         let mut points = table.points(true);
         points.numbers.extend([extreme(1), extreme(2)]);
+        if is_line {
+            (points.numbers, points.categories) = (vec![extreme(1)], Vec::new());
+        }
         points.frequencies.iter_mut().for_each(|frequencies| frequencies[0] = frequency);
         let scores: &Vec<f64> = &extreme(3).iter().map(|&score| if score.is_nan() { 0.5 } else { score }).collect();
         let queries = [Query::Reach { k: 3, include_self: false }, Query::Lipschitz { constant, scores }];
@@ -166,7 +170,7 @@ fn the_thread_count_changes_no_bit() {
     let queries = [Query::Agreement { k: 7, include_self: false, labels }, Query::Reach { k: 7, include_self: false }];
     let with_threads = |threads| {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-        pool.install(|| METHODS.map(|method| Index::new(points.clone()).scores_by(Some(method), &queries, &|_| {})))
+        pool.install(|| METHODS.map(|method| Index::new(points.clone()).scores_by(method, &queries, &|_| {})))
     };
     assert_eq!(with_threads(1), with_threads(3));
 }

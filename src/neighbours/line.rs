@@ -1,0 +1,91 @@
+//! Searches sites that are one number each. They are in order, so a site's neighbours stand on either side of it.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::shells::{Edge, Shells};
+use super::space::Space;
+
+/// How many sites a thread takes at once.
+const BATCH: usize = 2048;
+
+#[derive(Clone, Copy)]
+pub struct Line<'a> {
+    space: &'a Space,
+    values: &'a [f64],
+    weight: f64,
+}
+
+impl<'a> Line<'a> {
+    pub fn of(space: &'a Space) -> Option<Self> {
+        space.metric.is_line().then(|| Line { space, values: space.points(), weight: space.metric.weights[0] })
+    }
+
+    /// By the same steps as [`Space::squared_distance`]. A site past either end is infinitely far.
+    #[inline(always)]
+    pub fn squared_distance(self, site: usize, other: usize) -> f64 {
+        self.values.get(other).map_or(f64::INFINITY, |value| ((self.values[site] - value) * self.weight).powi(2))
+    }
+
+    /// Does `work` for every batch of sites. `progress` is told each further number of sites done.
+    pub fn each_batch(self, progress: &(dyn Fn(f64) + Sync), work: impl Fn(Range<usize>) + Sync) {
+        let sites = self.values.len();
+        (0..sites).into_par_iter().step_by(BATCH).panic_fuse().for_each(|start| {
+            let batch = start..sites.min(start + BATCH);
+            work(batch.clone());
+            progress(batch.len() as f64);
+        });
+    }
+
+    /// The shells around a site's `rank`-th nearest copy. There must be so many copies.
+    #[inline(always)]
+    pub fn shells(self, site: usize, rank: usize) -> Nested {
+        let to = |other: usize| self.squared_distance(site, other);
+        let (mut start, mut end, mut edge) = (site, site + 1, 0.0);
+        while self.space.copies(start..end) < rank as u128 {
+            let (below, above) = (to(start.wrapping_sub(1)), to(end));
+            (start, end) = (start - usize::from(below < above), end + usize::from(below >= above));
+            edge = if below < above { below } else { above };
+        }
+        let edge = Edge::at(edge);
+        // The last site taken is at the edge, so each loop mostly stops at once.
+        let mut inner = start + usize::from(!edge.is_beyond(to(start)))..end;
+        inner.end -= usize::from(!edge.is_beyond(to(end - 1)) & (inner.start < end));
+        while !inner.is_empty() && !edge.is_beyond(to(inner.start)) {
+            inner.start += 1;
+        }
+        while !inner.is_empty() && !edge.is_beyond(to(inner.end - 1)) {
+            inner.end -= 1;
+        }
+        while edge.reaches(to(start.wrapping_sub(1))) {
+            start -= 1;
+        }
+        while edge.reaches(to(end)) {
+            end += 1;
+        }
+        Nested { inner, both: start..end }
+    }
+}
+
+/// The run of the inner shell, within that of both.
+pub struct Nested {
+    inner: Range<usize>,
+    both: Range<usize>,
+}
+
+impl Shells for Nested {
+    #[inline(always)]
+    fn totals(&self, of: impl Fn(Range<usize>) -> u128) -> (u128, u128) {
+        let inner = of(self.inner.clone());
+        (inner, of(self.both.clone()) - inner)
+    }
+
+    fn inner(&self) -> impl Iterator<Item = Range<usize>> {
+        std::iter::once(self.inner.clone())
+    }
+
+    fn tied(&self) -> impl Iterator<Item = Range<usize>> {
+        [self.both.start..self.inner.start, self.inner.end..self.both.end].into_iter()
+    }
+}
