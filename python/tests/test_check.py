@@ -160,3 +160,25 @@ def test_ctrl_c_stops_the_calls_of_a_model():
         fairpolicy.check("report flip_rate(flip=sex)", pa.Table.from_batches([batch] * 50), model=model)
     time.sleep(1.5)
     assert len(calls) <= 2
+
+
+def test_a_flipped_categorical_keeps_its_categories_when_a_label_comes_late():
+    rows = 600_000
+    sex = pd.Categorical(["M"] * rows + ["F"], categories=["X", "F", "M"])
+    data = pd.DataFrame({"sex": sex, "prediction": sex == "M"})
+
+    def model(table):
+        assert list(table["sex"].cat.categories) == ["X", "F", "M"]
+        return table["sex"].cat.codes == 2
+
+    assert fairpolicy.check("report flip_rate(flip=sex)", data, model=model).results[0]["value"] == 1
+
+
+def test_a_column_may_be_flipped_between_files_that_give_it_different_types(tmp_path):
+    pl.DataFrame({"zone": [1, 1], "prediction": [0, 0]}).write_parquet(tmp_path / "a.parquet")
+    pl.DataFrame({"zone": ["north", "1"], "prediction": [1, 0]}).write_parquet(tmp_path / "b.parquet")
+
+    def model(table):
+        return [str(zone) == "north" for zone in table["zone"].to_pylist()]
+
+    assert fairpolicy.check("report flip_rate(flip=zone)", tmp_path, model=model).results[0]["value"] == 1

@@ -72,6 +72,36 @@ mod flips {
     }
 
     #[test]
+    fn a_row_without_a_label_gets_every_label_and_one_that_is_left_out_gets_none() {
+        let policy = "where x < 9; prediction score > 0.5; report flip_shift(flip=sex, by x);";
+        let data = "sex,x,truth,score\nF,1,0,0.1\nQ,9,0,0.9\n,2,1,0.2\nM,3,1,0.5\nX,4,1,0.5\n";
+        let folder = Folder::with(&[("fairness.fair", policy), ("data.csv", data)]);
+        let outcome = folder.run(&["check", "data.csv", "--model", MODEL, "--format", "json"]).json();
+        assert_near(&values(&outcome, 0), &[0.15, 0.1, -0.15, 0.0], 1e-9);
+    }
+
+    #[test]
+    fn a_prediction_that_reads_the_flipped_column_sees_its_new_label() {
+        let policy = "prediction score > 0.5 or sex == \"M\"; report flip_rate(flip=sex, by x);";
+        let data = "sex,x,score\nF,1,0.1\nM,2,0.4\nF,7,0.7\n";
+        let folder = Folder::with(&[("fairness.fair", policy), ("data.csv", data)]);
+        let outcome = folder.run(&["check", "data.csv", "--model", MODEL, "--format", "json"]).json();
+        assert_near(&values(&outcome, 0), &[1.0, 1.0, 0.0], 0.0);
+    }
+
+    #[test]
+    fn answers_meet_their_rows_in_a_file_so_wide_that_it_is_read_in_smaller_batches() {
+        let line =
+            |row: usize| format!("{},{},{},{row:x>2000}\n", ["F", "M"][row % 3 % 2], row % 2, u8::from(row % 7 < 3));
+        let data = "sex,truth,prediction,text\n".to_owned() + &(0..9000).map(line).collect::<String>();
+        let folder = Folder::with(&[("fairness.fair", "protected sex; features truth;"), ("wide.csv", &data)]);
+        assert_eq!(folder.run(&["repair", "wide.csv", "--method", "reweigh", "--out", "wide.parquet"]).status, 0);
+        let policy = "report flip_rate(flip=sex)";
+        let run = folder.run(&["check", "-e", policy, "wide.parquet", "--model", "cut -d, -f2", "--format", "json"]);
+        assert_eq!(values(&run.json(), 0), [0.0]);
+    }
+
+    #[test]
     fn a_model_that_does_not_answer_properly_is_an_error() {
         for (model, words) in [
             ("no-such-program", "cannot be run"),

@@ -264,3 +264,16 @@ fn scan_keeps_apart_the_gaps_of_two_predictions() {
     let (first, second) = out.split_once("selection_rate(by sex) (2)").unwrap();
     assert!(first.contains("0.500") && second.contains("1.000") && !second.contains("0.500"), "{out}");
 }
+
+#[test]
+fn a_repaired_table_of_many_row_groups_has_every_row_once() {
+    let data = table("sex,truth,x", &[("F,0,1", 500_000), ("F,1,2", 100_000), ("M,0,3", 300_000), ("M,1,4", 300_000)]);
+    let folder = Folder::with(&[("fairness.fair", "protected sex; features x;"), ("train.csv", &data)]);
+    for out in ["out.parquet", "out.csv"] {
+        assert_eq!(folder.run(&["repair", "train.csv", "--method", "reweigh", "--out", out]).status, 0);
+        let policy = "report rows(by x); report mean_of(fair_weight, by x)";
+        let found = folder.run(&["check", "-e", policy, out, "--format", "json"]).json();
+        assert_eq!(values(&found, 0), [5e5, 1e5, 3e5, 3e5]);
+        assert_near(&values(&found, 1), &[0.8, 2.0, 4.0 / 3.0, 2.0 / 3.0], 1e-9);
+    }
+}

@@ -13,6 +13,7 @@ mod metrics;
 mod mutations;
 mod propagation;
 mod reasons;
+mod sampling;
 mod support;
 mod terminal;
 mod unearned;

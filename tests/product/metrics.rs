@@ -147,3 +147,12 @@ fn the_flip_test_asks_the_nearest_rows_of_the_reference() {
         outcome("features x; report flip_test(sex == \"M\", k=3, by sex); report flip_test(sex == \"M\", k=8)", &data);
     assert_near(&[values(&found, 0), values(&found, 1)].concat(), &[(3.0 - 0.5) / 4.0, f64::NAN, f64::NAN], 1e-12);
 }
+
+#[test]
+fn each_missing_value_in_a_list_of_features_is_counted() {
+    let line = |place: &str| format!("{{\"prediction\": 1, \"place\": {place}}}\n");
+    let data = ["[1, 2]", "[2, null]", "[4, 3]", "[null, null]"].map(line).concat();
+    let folder = Folder::with(&[("fairness.fair", "report consistency(k=1, features=[place])"), ("data.jsonl", &data)]);
+    let run = folder.run(&["check", "data.jsonl", "--format", "json"]);
+    assert!(run.out.contains("had 3 missing values"), "{}", run.out);
+}

@@ -124,6 +124,9 @@ fn what_may_be_zero_leaves_a_size_at_zero_and_a_quotient_unbounded() {
     let with_b = intervals(&["(a - 0.25) ^ 2 * (b - 0.5)", "b / min(a - 0.32, 0)"], [(6, 20), (60, 100), (1, 2)]);
     assert_eq!([with_b[0][0], with_b[1][0]], [0.0, f64::NEG_INFINITY]);
     assert_eq!(found[2..], [[f64::NEG_INFINITY, f64::INFINITY]; 2]);
+    // A divisor that cannot pass zero leaves the other end closed.
+    let found = intervals(&["abs(a - 0.25)", "1 / abs(a - 0.25)", "1 / -abs(a - 0.25)"], [(6, 20), (1, 2), (1, 2)]);
+    assert_near(&[found[1][0], -found[2][1]], &[1.0 / found[0][1]; 2], 1e-9);
 }
 
 #[test]

@@ -255,3 +255,8 @@ fn utf16_that_ends_inside_a_character_is_an_error() {
         assert_eq!(csv(&whole[..whole.len() - 1]).parts_of(part_bytes).error("b").code, "corrupt-file");
     }
 }
+
+#[test]
+fn utf8_may_end_in_a_replacement_character() {
+    assert_eq!(csv("a,b\nx,Jos\u{fffd}").rows("b"), ["Jos\u{fffd}"]);
+}

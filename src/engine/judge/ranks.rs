@@ -14,15 +14,10 @@ use crate::stats::significance;
 
 impl Stratum<'_> {
     fn ladder(&self, sheet: &Sheet, cells: &[u32], score: RowId, weight: Option<RowId>) -> Ladder {
-        let scores: Vec<&[f64]> = cells.iter().map(|&cell| sheet.kept(Kept::Number(score), cell)).collect();
         let weights = weight.or(self.run.graph.frequency).map(|_| {
-            cells
-                .iter()
-                .zip(&scores)
-                .flat_map(|(&cell, scores)| (0..scores.len()).map(sheet.kept_weights(weight, cell)))
-                .collect()
+            cells.iter().flat_map(|&cell| (0..sheet.kept_len(cell)).map(sheet.kept_weights(weight, cell))).collect()
         });
-        Ladder::new(scores.concat(), weights)
+        Ladder::new(sheet.kept_of_all(Kept::Number(score), cells), weights)
     }
 
     pub fn ranked(

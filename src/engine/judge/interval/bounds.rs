@@ -201,7 +201,13 @@ impl<'a> Bounder<'a> {
                 }
                 bound
             }
-            Binary::Divide => self.quotient(&left, &right, (b, group), side, z),
+            Binary::Divide => {
+                // A rival in an `abs` or `max` may lie across zero, where small movements say nothing of a quotient.
+                let fixed = |form: &Form| form.at_limit(side.reversed_if(falls[1]));
+                let right =
+                    right.map(|form| if form.value.signum() == y.signum() { form.clone() } else { fixed(form) });
+                self.quotient(&left, &right, (b, group), side, z)
+            }
             _ => left.combine(op, &right, side),
         }
     }
@@ -224,8 +230,9 @@ impl<'a> Bounder<'a> {
             return below.map(|form| form.replaced(side.sign() * f64::INFINITY, towards_zero));
         }
         // The sign of a zero says which end is unbounded, and `min` and `max` may give either.
-        let sign = if is_negative { -1.0 } else { 1.0 };
-        above.combine(Binary::Divide, &below.map(|form| form.map(|y| (y * sign).max(0.0).copysign(sign))), side)
+        let size = below.map(|form| form.map(|y| (-y * towards_zero.sign()).max(0.0).abs()));
+        let quotient = above.combine(Binary::Divide, &size, side.reversed_if(is_negative));
+        if is_negative { quotient.negated() } else { quotient }
     }
 
     fn power(&mut self, x: NodeId, exponent: f64, group: usize, side: Side, z: f64) -> Bound {

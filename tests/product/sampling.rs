@@ -1,0 +1,155 @@
+//! The doubt in each kind of leaf, held to the delta method on many rows and to docs/statistics.md on few.
+
+use crate::intervals::interval;
+use crate::support::{Folder, assert_near, outcome, table};
+
+const Z: f64 = 1.959_964;
+
+/// The truth, score, amount and weight of each kind of row.
+const KINDS: [(bool, f64, f64, f64); 8] = [
+    (false, 0.1, 3.0, 1.0),
+    (false, 0.3, 7.0, 4.0),
+    (true, 0.3, 2.0, 2.0),
+    (false, 0.5, 30.0, 1.0),
+    (true, 0.5, 11.0, 3.0),
+    (true, 0.7, 5.0, 0.5),
+    (false, 0.8, 6.0, 2.0),
+    (true, 0.9, 9.0, 1.0),
+];
+const COUNTS: [f64; 8] = [9e6, 5e6, 2e6, 4e6, 3e6, 6e6, 1e6, 7e6];
+
+/// The total weight of each kind of row.
+type Masses = [f64; 8];
+
+fn total(masses: Masses, of: impl Fn(bool, f64, f64) -> f64) -> f64 {
+    KINDS.iter().zip(masses).map(|(&(truth, score, amount, _), mass)| mass * of(truth, score, amount)).sum()
+}
+
+fn mean(masses: Masses, of: impl Fn(bool, f64, f64) -> f64) -> f64 {
+    total(masses, of) / total(masses, |_, _, _| 1.0)
+}
+
+fn mean_of_positives(masses: Masses, of: impl Fn(f64) -> f64) -> f64 {
+    total(masses, |truth, score, _| if truth { of(score) } else { 0.0 }) / total(masses, |truth, _, _| truth.into())
+}
+
+fn roc_auc(masses: Masses) -> f64 {
+    let beats = |own: f64, other: f64| f64::from(own > other) + f64::from(own == other) / 2.0;
+    let negatives = |of: &dyn Fn(f64) -> f64| total(masses, |truth, score, _| if truth { 0.0 } else { of(score) });
+    mean_of_positives(masses, |own| negatives(&|other| beats(own, other)) / negatives(&|_| 1.0))
+}
+
+fn average_precision(masses: Masses) -> f64 {
+    mean_of_positives(masses, |own| {
+        total(masses, |truth, score, _| (truth && score >= own).into())
+            / total(masses, |_, score, _| (score >= own).into())
+    })
+}
+
+fn deviation(masses: Masses) -> f64 {
+    let centre = mean(masses, |_, _, amount| amount);
+    mean(masses, |_, _, amount| (amount - centre).powi(2)).sqrt()
+}
+
+fn kinds() -> String {
+    let line = |(&(truth, score, amount, weight), n): (&(bool, f64, f64, f64), f64)| {
+        format!("{},{score},{amount},{weight},{n}\n", u8::from(truth))
+    };
+    "truth,score,amount,w,n\n".to_owned() + &KINDS.iter().zip(COUNTS).map(line).collect::<String>()
+}
+
+/// A metric's value, and its standard error if each count is a Poisson count.
+fn delta_method(of: fn(Masses) -> f64, is_weighted: bool) -> (f64, f64) {
+    let value = |counts: Masses| of(std::array::from_fn(|i| counts[i] * if is_weighted { KINDS[i].3 } else { 1.0 }));
+    let variance = |kind: usize| {
+        let mut moved = COUNTS;
+        moved[kind] += 100.0;
+        ((value(moved) - value(COUNTS)) / 100.0).powi(2) * COUNTS[kind]
+    };
+    (value(COUNTS), (0..KINDS.len()).map(variance).sum::<f64>().sqrt())
+}
+
+#[test]
+fn on_many_rows_ranks_spreads_and_weighted_means_have_the_error_of_the_delta_method() {
+    type Case = (&'static str, fn(Masses) -> f64);
+    let cases: &[Case] = &[
+        ("roc_auc", roc_auc),
+        ("average_precision", average_precision),
+        ("sd_of(amount)", deviation),
+        ("mean_of(amount)", |masses| mean(masses, |_, _, amount| amount)),
+        ("scoring_rate", |masses| mean(masses, |_, score, _| (score > 0.5).into())),
+        ("roc_auc - mean_of(score)", |masses| roc_auc(masses) - mean(masses, |_, score, _| score)),
+        ("mean_of(amount * truth) / sd_of(amount)", |masses| {
+            mean(masses, |truth, _, amount| amount * f64::from(truth)) / deviation(masses)
+        }),
+    ];
+    for weight in ["", "weight w;"] {
+        let rules: String = cases.iter().map(|(text, _)| format!("report {text};")).collect();
+        let found = outcome(&format!("frequency n; confidence 95%; {weight} {rules}"), &kinds());
+        for (rule, (text, of)) in cases.iter().enumerate() {
+            let ((value, error), ends) = (delta_method(*of, !weight.is_empty()), interval(&found, rule));
+            println!("{weight} {text}");
+            assert_near(&[(value - ends[0]) / error, (ends[1] - value) / error], &[Z; 2], 0.01);
+        }
+    }
+}
+
+#[test]
+fn a_baseline_is_a_sample_of_its_own() {
+    let policy = "frequency n; report roc_auc - baseline(roc_auc) confidence 95%";
+    let folder = Folder::with(&[("fairness.fair", policy), ("new.csv", &kinds()), ("old.csv", &kinds())]);
+    let found = folder.run(&["check", "new.csv", "--baseline", "old.csv", "--format", "json"]).json();
+    let radius = Z * delta_method(roc_auc, false).1 * 2f64.sqrt();
+    assert_near(&interval(&found, 0).iter().map(|end| end / radius).collect::<Vec<_>>(), &[-1.0, 1.0], 0.01);
+}
+
+/// How far a mean of so many rows moves if z² more come, each this far from it.
+fn unseen(distance: f64, rows: f64) -> f64 {
+    distance * Z * Z / (rows + Z * Z)
+}
+
+/// The margins below and above the mean of six values with this sum of squares, whose far values lie so far from it.
+fn margins_of_six(squares: f64, far: [f64; 2], skew: f64) -> [f64; 2] {
+    // Student's t for five degrees of freedom.
+    let margin = 2.570_582 * (squares / 5.0 / 6.0).sqrt();
+    let lean = (Z * Z * skew / 6.0).clamp(-margin, margin);
+    [(margin - lean.min(0.0)).hypot(unseen(far[0], 6.0)), (margin + lean.max(0.0)).hypot(unseen(far[1], 6.0))]
+}
+
+#[test]
+fn a_mean_of_few_rows_takes_students_t_and_leans_towards_its_long_tail() {
+    // The values have a mean of 4, and their squared deviations add up to 82.
+    let data = "x\n1\n2\n2\n3\n4\n12\n";
+    let far = [82.0 / 6.0 / (12.0 - 4.0), 82.0 / 6.0 / (4.0 - 1.0)];
+    let [below, above] = margins_of_six(82.0, far, far[1] - far[0]);
+    for weight in ["", "weight 3;"] {
+        let policy = "confidence 95%; report mean_of(x); report mean_of(-x)";
+        let found = outcome(&format!("{weight} {policy}"), data);
+        assert_near(&interval(&found, 0), &[4.0 - below, 4.0 + above], 1e-4);
+        assert_near(&interval(&found, 1), &[-4.0 - above, below - 4.0], 1e-4);
+    }
+}
+
+#[test]
+fn uneven_weights_leave_a_unanimous_rate_with_kishs_effective_size() {
+    let data = table("prediction,w", &[("0,1", 10), ("0,5", 10)]);
+    let rows = 60.0 * 60.0 / 260.0;
+    assert_near(
+        &interval(&outcome("weight w; report selection_rate confidence 95%", &data), 0),
+        &[0.0, unseen(1.0, rows)],
+        1e-6,
+    );
+}
+
+#[test]
+fn a_perfect_ranking_allows_for_rows_that_were_not_drawn() {
+    let data = table("truth,score", &[("1,0.9", 20), ("0,0.1", 50)]);
+    let found = outcome(
+        "confidence 95%; report roc_auc; report average_precision; report scoring_rate(where not truth)",
+        &data,
+    );
+    assert_near(&interval(&found, 0), &[1.0 - unseen(1.0, 20.0).hypot(unseen(1.0, 50.0)), 1.0], 1e-6);
+    // An unseen negative lowers the precision of the positives, and is not one of them.
+    assert_near(&interval(&found, 1), &[1.0 - unseen(1.0, 20.0).hypot(Z * Z / 20.0), 1.0], 1e-6);
+    assert_near(&interval(&found, 2), &[0.0, unseen(1.0, 50.0)], 1e-6);
+}
