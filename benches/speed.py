@@ -67,13 +67,18 @@ def run(words: list[str | Path], scratch: Path) -> None:
 
 
 def with_files(workload: Workload, data: Path, scratch: Path) -> Query:
-    """The query, with the files that the command also has to write or hash."""
+    """The query, with the files that the command also has to write, send to the model or hash."""
 
     def query(rows: pl.LazyFrame) -> list[pl.LazyFrame]:
         found = workload.query(rows)
         match workload.job:
             case "flip":
-                return [found[0].sink_csv(scratch / "sent.csv", lazy=True)]
+                with (scratch / "answers.csv").open("wb") as answers:
+                    with subprocess.Popen("cat", stdin=subprocess.PIPE, stdout=answers) as model:
+                        assert model.stdin
+                        found[0].drop("truth", "changed").sink_csv(model.stdin)
+                after = pl.scan_csv(scratch / "answers.csv").select("prediction").collect().to_series()
+                return [rows.select((pl.col("prediction") != after).mean())]
             case "reweigh" | "resample":
                 return [found[0].sink_parquet(scratch / "theirs.parquet", compression="snappy", lazy=True)]
             case "verify":

@@ -124,6 +124,27 @@ def reweighed(rows: pl.LazyFrame) -> list[pl.LazyFrame]:
     return [rows.with_columns(fair_weight=expected / pl.len().over("sex", "truth"))]
 
 
+def resampled(rows: pl.LazyFrame) -> list[pl.LazyFrame]:
+    """Takes the first 20 rows as the centres of the segments. `repair` also fits them, and looks for proxies."""
+    numbers = [pl.col(name) / pl.col(name).std() for name in ("age", "amount", "weight")]
+    points = rows.select(*numbers, pl.col("state").cast(pl.Categorical).to_physical()).collect()
+
+    def distance(centre: tuple[float, ...]) -> pl.Expr:
+        squares = sum((pl.nth(place) - value) ** 2 for place, value in enumerate(centre[:-1]))
+        return 2 * (pl.col("state") != centre[-1]) + squares
+
+    # With the centre's number in the low bits, this is quicker than `arg_min`.
+    keys = [(distance(centre) * 1e9).cast(pl.Int64) * 32 + place for place, centre in enumerate(points[:20].rows())]
+    segments = points.lazy().select(segment=pl.min_horizontal(keys) % 32).collect(engine="streaming")
+    cells = rows.select("sex", "truth").with_columns(segments).with_row_index()
+    odds = cells.group_by("segment", "sex").agg(odds=Y.sum() / (~Y).sum())
+    factors = odds.with_columns(factor=(pl.col("odds").max().over("segment") / pl.col("odds")).clip(1, 4))
+    due = ((pl.col("factor") - 1) * Y).cum_sum().floor()
+    copies = 1 + due.diff().fill_null(0).cast(pl.UInt32)
+    places = cells.join(factors, on=["segment", "sex"], maintain_order="left").select(pl.col("index").repeat_by(copies))
+    return [rows.select(pl.all().gather(places.collect().to_series().explode()))]
+
+
 def flipped(rows: pl.LazyFrame) -> list[pl.LazyFrame]:
     """Makes the rows that a model is sent, and compares its answers."""
     return [rows.with_columns(pl.col("sex").replace({"sex 0": "sex 1", "sex 1": "sex 0"}), changed=P != P)]
@@ -173,7 +194,7 @@ WORKLOADS = {
     "compare": Workload(RATES[0], lambda rows: RATES[1](rows) + RATES[1](rows.clone()), job="compare"),
     "scan": Workload(EXPLORED, segments, job="scan"),
     "repair, reweigh": Workload(EXPLORED, reweighed, job="reweigh"),
-    "repair, resample": Workload(EXPLORED, reweighed, job="resample"),
+    "repair, resample": Workload(EXPLORED, resampled, job="resample"),
     "verify": Workload(*RATES, job="verify"),
     "init": Workload("", lambda rows: [rows.select(pl.all().approx_n_unique())], job="init"),
     "explain": Workload(RATES[0], lambda rows: [rows.head(0)], job="explain"),

@@ -38,7 +38,7 @@ use std::time::SystemTime;
 
 use arrow_array::{Array, ArrayRef, RecordBatch, RecordBatchReader};
 use arrow_cast::{CastOptions, cast_with_options};
-use arrow_schema::{ArrowError, DataType, Schema, SchemaRef};
+use arrow_schema::{ArrowError, DataType, Schema};
 use rayon::prelude::*;
 use tempfile::TempPath;
 
@@ -218,30 +218,6 @@ impl Source {
         result.and(rows.map_err(E::from))
     }
 
-    /// The types in which each file that has rows gives its first batch.
-    fn first_schemas(&self, request: &[ColumnRequest]) -> Result<Vec<SchemaRef>, DataError> {
-        let first = |selection: &[Selection]| {
-            let mut first = None;
-            let mut parts = parts::split(selection, self.sizes);
-            while first.is_none()
-                && let Some(part) = parts.next()
-            {
-                let mut keep = |batch: &RecordBatch| {
-                    first = Some(parquet::with_plain_numbers(batch).schema());
-                    ControlFlow::Break(())
-                };
-                part.read(selection, &mut keep).map_err(|(_, problem)| problem.in_file(selection[0].file))?;
-            }
-            Ok(first)
-        };
-        let firsts: Vec<_> = self.selections(request)?.par_chunks(1).map(first).collect();
-        firsts.into_iter().filter_map(Result::transpose).collect()
-    }
-
-    fn selections<'a>(&'a self, request: &'a [ColumnRequest]) -> Result<Vec<Selection<'a>>, DataError> {
-        self.files.iter().zip(&self.opened).map(|(file, opened)| Selection::new(file, opened, request)).collect()
-    }
-
     /// The columns of all files, with those that `key=value` folders give. A name that one file repeats is repeated.
     pub fn headers(&self) -> &[String] {
         &self.headers
@@ -266,7 +242,9 @@ impl Source {
         update: impl Fn(&mut S, &RecordBatch) -> ControlFlow<()> + Sync,
         mut merge: impl FnMut(S) + Send,
     ) -> Result<Vec<u64>, DataError> {
-        let selections = self.selections(request)?;
+        let selections = (self.files.iter().zip(&self.opened))
+            .map(|(file, opened)| Selection::new(file, opened, request))
+            .collect::<Result<Vec<_>, _>>()?;
         if let Some(batches) = &self.batches {
             let read = |part: &[RecordBatch]| {
                 let mut state = start();

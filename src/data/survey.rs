@@ -16,17 +16,6 @@ fn plain(kind: &DataType) -> DataType {
     }
 }
 
-/// A type that can hold what is known so far, and cells that arrive in another.
-fn common(known: &DataType, next: &DataType) -> DataType {
-    match (known.clone(), plain(next)) {
-        (DataType::Null, kind) | (kind, DataType::Null) => kind,
-        (a, b) if a == b => a,
-        (a, b) if a.is_integer() && b.is_integer() => DataType::Int64,
-        (a, b) if a.is_numeric() && b.is_numeric() => DataType::Float64,
-        _ => DataType::Utf8,
-    }
-}
-
 /// What is known of a column's cells as text.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Spelling {
@@ -58,13 +47,6 @@ fn spelling(cell: &str) -> Spelling {
 /// One type for each column over all files, and how to ask for it. Plain numbers in a text format become numbers.
 pub fn typed_columns(source: &Source) -> Result<Vec<(ColumnRequest, DataType)>, DataError> {
     let names = source.stored_headers()?;
-    if source.batches.is_none() && source.opened.iter().all(OpenFile::is_typed) {
-        let request: Vec<_> = names.into_iter().map(|name| ColumnRequest { name, usage: Usage::Verbatim }).collect();
-        let schemas = source.first_schemas(&request)?;
-        let kind =
-            |place| schemas.iter().fold(DataType::Null, |known, own| common(&known, own.field(place).data_type()));
-        return Ok(request.into_iter().zip((0..).map(kind)).collect());
-    }
     let survey = |usage: Usage| {
         let mut found = vec![(DataType::Null, Spelling::Whole); names.len()];
         source.each_batch(&names, usage, |batch| {
@@ -74,7 +56,13 @@ pub fn typed_columns(source: &Source) -> Result<Vec<(ColumnRequest, DataType)>, 
                     let widest = |texts: &StringArray| texts.iter().flatten().map(spelling).max().unwrap_or(*spelt);
                     *spelt = texts.map_or(Spelling::Decimal, widest).max(*spelt);
                 }
-                *known = common(known, array.data_type());
+                *known = match (known.clone(), plain(array.data_type())) {
+                    (DataType::Null, kind) | (kind, DataType::Null) => kind,
+                    (a, b) if a == b => a,
+                    (a, b) if a.is_integer() && b.is_integer() => DataType::Int64,
+                    (a, b) if a.is_numeric() && b.is_numeric() => DataType::Float64,
+                    _ => DataType::Utf8,
+                };
             }
             Ok::<(), DataError>(())
         })?;
@@ -90,6 +78,7 @@ pub fn typed_columns(source: &Source) -> Result<Vec<(ColumnRequest, DataType)>, 
         };
         (ColumnRequest { name: name.clone(), usage }, kind)
     };
-    let (written, read) = (survey(Usage::Label)?, survey(Usage::Any)?);
+    let written = survey(Usage::Label)?;
+    let read = if source.opened.iter().all(OpenFile::is_typed) { written.clone() } else { survey(Usage::Any)? };
     Ok(names.iter().zip(written).zip(read).map(column).collect())
 }

@@ -2,23 +2,39 @@
 
 use std::io::{self, Write};
 
+use serde::Serialize;
+
 use super::article::{self, Article, Chapter};
 use super::document::Figure;
 use super::tables::{Line, Table, choose};
 use super::{Format, Report, json, numbers, privacy, wording};
-use crate::compare::{Change, Comparison, Movement};
+use crate::compare::{Change, Comparison, Differences, Movement};
 use crate::outcome::{Outcome, Verdict};
+
+#[derive(Serialize)]
+struct Json<'a> {
+    schema: u32,
+    verdict: Verdict,
+    before: &'a Outcome,
+    after: &'a Outcome,
+    #[serde(flatten)]
+    differences: Differences,
+}
 
 impl Report for Comparison {
     fn write(&self, format: Format, min_cell: u64, out: &mut dyn Write) -> io::Result<()> {
         if format == Format::Json {
-            let mut report = serde_json::json!({"schema": Outcome::SCHEMA, "verdict": self.after.verdict, "before": self.before, "after": self.after});
-            report
-                .as_object_mut()
-                .into_iter()
-                .zip(serde_json::to_value(self.differences())?.as_object_mut())
-                .for_each(|(all, more)| all.append(more));
-            return json(&report, out);
+            let Comparison { before, after } = self;
+            return json(
+                &Json {
+                    schema: Outcome::SCHEMA,
+                    verdict: after.verdict,
+                    before,
+                    after,
+                    differences: self.differences(),
+                },
+                out,
+            );
         }
         let conceal = |outcome| privacy::conceal(outcome, if format == Format::Text { 0 } else { min_cell });
         let shown = Comparison { before: conceal(&self.before), after: conceal(&self.after) };

@@ -50,7 +50,7 @@ impl Folder {
 
     /// Makes parts of this many bytes of text, or rows of a columnar file.
     fn parts_of(self, size: usize) -> Self {
-        Folder { sizes: Sizes { part_bytes: size, part_rows: size, ..self.sizes }, ..self }
+        Folder { sizes: Sizes { part_bytes: size, part_rows: size }, ..self }
     }
 
     fn open_paths(&self, paths: &[&str]) -> Result<Source, DataError> {

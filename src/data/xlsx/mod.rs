@@ -14,7 +14,7 @@ use std::path::Path;
 use calamine::Reader;
 use formulas::uncalculated_columns;
 use merged::Merges;
-use sheet::{Row, Spelling, Workbook, for_each_row};
+use sheet::{Row, Workbook, for_each_row};
 use stretches::{Leaping, Unpacked};
 
 use super::cells::{ColumnBuilder, Span};
@@ -73,12 +73,12 @@ impl XlsxTable {
 
     /// Reads the rows that have these numbers.
     fn read(&self, scan: Scan, numbers: Range<u64>, emit: &mut Emit) -> Result<(), Halt> {
-        let wanted: Vec<usize> = scan.columns.iter().map(|column| self.first_column + column.index).collect();
-        let mut columns: Vec<_> = wanted.iter().map(|&column| self.merges.column(column)).collect();
-        let spelling = Spelling::of(&self.marks, &wanted);
+        let mut columns: Vec<_> =
+            scan.columns.iter().map(|column| self.merges.column(self.first_column + column.index)).collect();
+
         let (mut workbook, mut batch) = (workbook_from(scan.path, &self.unpacked, numbers.start)?, Batch::new(scan));
         let is_own = |row: &Row| row.number > self.header_row && numbers.contains(&row.number);
-        let last = for_each_row(&mut workbook, &self.sheet, &spelling, |row| {
+        let last = for_each_row(&mut workbook, &self.sheet, &self.marks, |row| {
             if is_own(row) {
                 batch.push(columns.iter_mut().map(|column| column.cell(row)));
                 if batch.is_full() {
@@ -99,7 +99,7 @@ impl XlsxTable {
     /// How many rows of the sheet start with a word for totals.
     fn marked_rows(&self, path: &Path) -> Result<usize, Problem> {
         let mut count = 0;
-        for_each_row(&mut workbook_from(path, &self.unpacked, 0)?, &self.sheet, &Spelling::default(), |row| {
+        for_each_row(&mut workbook_from(path, &self.unpacked, 0)?, &self.sheet, &[], |row| {
             count += usize::from(row.number > self.header_row && marks_totals(row.cell(self.first_column)));
             Ok::<_, Problem>(ControlFlow::Continue(()))
         })?;

@@ -16,22 +16,8 @@ const MAX_SHEET_COLUMNS: usize = 16_384;
 
 pub type Workbook = Xlsx<Leaping>;
 
-/// How the cells of each column of a sheet become text. By default, all are as they are stored.
-#[derive(Default)]
-pub struct Spelling<'a> {
-    /// The decimal marks by which numbers stored as text are rewritten.
-    marks: &'a [Option<DecimalMark>],
-    /// A number that nobody reads stands as 0, since spelling it out is slow.
-    is_unread: Vec<bool>,
-}
-
-impl<'a> Spelling<'a> {
-    pub fn of(marks: &'a [Option<DecimalMark>], wanted: &[usize]) -> Self {
-        let mut is_unread = vec![true; MAX_SHEET_COLUMNS];
-        wanted.iter().for_each(|&column| is_unread[column] = false);
-        Spelling { marks, is_unread }
-    }
-}
+/// For each column, the decimal mark by which numbers stored as text are rewritten.
+type Marks = [Option<DecimalMark>];
 
 /// A row with something in it.
 #[derive(Default)]
@@ -61,21 +47,18 @@ impl Row {
         columns.map(|column| self.cell(column).to_string()).collect()
     }
 
-    fn push(&mut self, column: usize, value: &DataRef, spelling: &Spelling) -> Result<(), Problem> {
+    fn push(&mut self, column: usize, value: &DataRef, marks: &Marks) -> Result<(), Problem> {
         if column >= MAX_SHEET_COLUMNS || self.ends.last().is_some_and(|last| last.0 >= column) {
             return Err(Problem::corrupt("its cells are out of order"));
         }
         let start = self.text.len();
-        match value {
-            DataRef::Float(_) if spelling.is_unread.get(column) == Some(&true) => self.text.push('0'),
-            _ => write_value(&mut self.text, value).map_err(Problem::corrupt)?,
-        }
+        write_value(&mut self.text, value).map_err(Problem::corrupt)?;
         if self.text.len() > MAX_ROW_BYTES {
             return Err(Problem::row_too_long().at(Place::Row(self.number)));
         }
         if matches!(value, DataRef::String(_) | DataRef::SharedString(_)) && is_filled(&self.text[start..]) {
             self.text_columns.push(column);
-            if let Some(Some(mark)) = spelling.marks.get(column)
+            if let Some(Some(mark)) = marks.get(column)
                 && let Some(plain) = mark.plain_form(&self.text[start..])
             {
                 self.text.replace_range(start.., &plain);
@@ -94,7 +77,7 @@ impl Row {
 pub fn for_each_row<E: From<Problem>>(
     workbook: &mut Workbook,
     sheet: &str,
-    spelling: &Spelling,
+    marks: &Marks,
     mut visit: impl FnMut(&Row) -> Result<ControlFlow<()>, E>,
 ) -> Result<Row, E> {
     let mut cells = workbook.worksheet_cells_reader(sheet).map_err(Problem::from)?;
@@ -118,7 +101,7 @@ pub fn for_each_row<E: From<Problem>>(
 
         row.number = number;
         let column = cell.get_position().1 as usize;
-        row.push(column, cell.get_value(), spelling)?;
+        row.push(column, cell.get_value(), marks)?;
     }
 }
 

@@ -4,7 +4,7 @@ use std::ops::{ControlFlow, Range};
 
 use calamine::{Reader, SheetType, SheetVisible};
 
-use super::sheet::{Row, Spelling, Workbook, for_each_row};
+use super::sheet::{Row, Workbook, for_each_row};
 use crate::data::error::{Problem, list};
 use crate::data::header::SAMPLE_ROWS;
 use crate::data::limits::MAX_ROW_BYTES;
@@ -26,7 +26,7 @@ impl Top {
         let (mut rows, mut row_numbers, mut bytes) = (Vec::new(), Vec::new(), 0);
         let (mut start, mut end) = (usize::MAX, 0);
         let mut evidence = Vec::new();
-        for_each_row(workbook, sheet, &Spelling::default(), |row: &Row| {
+        for_each_row(workbook, sheet, &[], |row: &Row| {
             let (first, last) = row.extent();
             (start, end) = (start.min(first), end.max(last + 1));
             evidence.resize(end, Evidence::default());

@@ -82,15 +82,14 @@ impl Stratum<'_> {
             if let Node::Binary(Binary::Divide, _, below) = nodes[id] { Some(nodes.bare(below)) } else { None }
         };
         let divisors: Vec<NodeId> = parts.iter().filter_map(divisor).collect();
+        let of_gap = |x: NodeId| self.of_chosen_rows(x).filter(|_| self.is_even(x));
         parts.iter().find_map(|&id| match nodes[id] {
             Node::Binary(_, a, b) | Node::Compare { left: a, right: b, .. } => {
                 (self.meets_itself(a, b) || self.meets_itself(b, a)).then_some(Vacuity::OneGroup)
             }
-            Node::Aggregate(Aggregate::Range | Aggregate::Ratio, x) | Node::Reference(x, _) => {
-                self.of_chosen_rows(x).filter(|_| self.is_even(x))
-            }
+            Node::Aggregate(Aggregate::Range | Aggregate::Ratio, x) | Node::Reference(x, _) => of_gap(x),
             Node::Test { favored, .. } => self.of_chosen_rows(favored),
-            Node::Aggregate(_, x) if divisors.contains(&id) => self.of_chosen_rows(x).filter(|_| self.is_even(x)),
+            Node::Aggregate(_, x) if divisors.contains(&id) => of_gap(x),
             Node::Having { value, condition, .. } => {
                 let is_dropped = |group| self.slot(id, group) == Slot::LeftOut && self.slot(value, group).takes_part();
                 ((0..self.slots(id).len()).any(is_dropped) && self.tests_treatment(condition, &divisors))

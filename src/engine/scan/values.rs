@@ -205,12 +205,12 @@ impl Values {
                 codes: flags.iter().map(|&flag| u32::from(flag)).collect(),
                 texts: Texts::then_missing(["false", "true"]),
             },
-            Values::Numbers { values, single } => small_whole_labels(values).unwrap_or_else(|| {
+            Values::Numbers { values, single } => {
                 let (codes, distinct) = number_distinct(values.iter().map(|x| (x + 0.0).to_bits()));
                 let spell = |x: f64| if *single { (x as f32).to_string() } else { x.to_string() };
                 let texts = distinct.into_iter().map(f64::from_bits).map(|x| (!x.is_nan()).then(|| spell(x)));
                 Labels { codes: codes.into(), texts: Texts::new(texts.collect()) }
-            }),
+            }
         }
     }
 
@@ -254,12 +254,4 @@ pub fn comparing(comparator: Comparator) -> impl Fn(f64, f64) -> u8 + Copy {
         let unknown = u8::from(a.is_nan() | b.is_nan()) * UNKNOWN;
         (u8::from(a < b) & below) | (u8::from(a == b) & equal) | (u8::from(a > b) & above) | unknown
     }
-}
-
-/// Labels for codes such as 0 and 1 or an age, without hashing each row.
-fn small_whole_labels(values: &[f64]) -> Option<Labels> {
-    let codes: Vec<u32> = values.iter().map(|&x| u32::from(x as u8)).collect();
-    let exact = codes.iter().zip(values).fold(true, |exact, (&code, &x)| exact & (f64::from(code as i32) == x));
-    let largest = codes.iter().copied().max().filter(|_| exact)?;
-    Some(Labels { codes: codes.into(), texts: Texts::then_missing((0..=largest).map(|code| code.to_string())) })
 }
