@@ -182,3 +182,24 @@ def test_a_column_may_be_flipped_between_files_that_give_it_different_types(tmp_
         return [str(zone) == "north" for zone in table["zone"].to_pylist()]
 
     assert fairpolicy.check("report flip_rate(flip=zone)", tmp_path, model=model).results[0]["value"] == 1
+
+
+def test_a_flipped_number_stays_one_between_files_of_different_widths(tmp_path):
+    for zone, kind in [(1, pl.Int32), (2, pl.Int64)]:
+        table = pl.DataFrame({"zone": pl.Series([zone] * 2, dtype=kind), "prediction": [zone - 1] * 2})
+        table.write_parquet(tmp_path / f"{zone}.parquet")
+
+    def model(table):
+        return [zone == 2 for zone in table["zone"].to_pylist()]
+
+    assert fairpolicy.check("report flip_rate(flip=zone)", tmp_path, model=model).results[0]["value"] == 1
+
+
+def test_a_flipped_dictionary_keeps_its_values_when_each_chunk_has_a_copy():
+    chunks = [pa.DictionaryArray.from_arrays([code], ["X", "F", "M"]) for code in (2, 1)]
+    data = pa.table({"sex": pa.chunked_array(chunks), "prediction": [1, 0]})
+
+    def model(table):
+        return [code == 2 for code in table["sex"].chunk(0).indices.to_pylist()]
+
+    assert fairpolicy.check("report flip_rate(flip=sex)", data, model=model).results[0]["value"] == 1

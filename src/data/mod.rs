@@ -47,7 +47,7 @@ pub(crate) use intern::Interner;
 use limits::Sizes;
 pub(crate) use numbering::Numbering;
 use selection::{OpenFile, Selection};
-pub(crate) use survey::typed_columns;
+pub(crate) use survey::{common_type, typed_columns};
 use table::Opening;
 pub(crate) use write::{TableFormat, TableWriter, converted};
 

@@ -16,6 +16,17 @@ fn plain(kind: &DataType) -> DataType {
     }
 }
 
+/// A type that can hold the cells of two others.
+pub fn common_type(a: &DataType, b: &DataType) -> DataType {
+    match (plain(a), plain(b)) {
+        (DataType::Null, kind) | (kind, DataType::Null) => kind,
+        (a, b) if a == b => a,
+        (a, b) if a.is_integer() && b.is_integer() => DataType::Int64,
+        (a, b) if a.is_numeric() && b.is_numeric() => DataType::Float64,
+        _ => DataType::Utf8,
+    }
+}
+
 /// What is known of a column's cells as text.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Spelling {
@@ -56,13 +67,7 @@ pub fn typed_columns(source: &Source) -> Result<Vec<(ColumnRequest, DataType)>, 
                     let widest = |texts: &StringArray| texts.iter().flatten().map(spelling).max().unwrap_or(*spelt);
                     *spelt = texts.map_or(Spelling::Decimal, widest).max(*spelt);
                 }
-                *known = match (known.clone(), plain(array.data_type())) {
-                    (DataType::Null, kind) | (kind, DataType::Null) => kind,
-                    (a, b) if a == b => a,
-                    (a, b) if a.is_integer() && b.is_integer() => DataType::Int64,
-                    (a, b) if a.is_numeric() && b.is_numeric() => DataType::Float64,
-                    _ => DataType::Utf8,
-                };
+                *known = common_type(known, array.data_type());
             }
             Ok::<(), DataError>(())
         })?;

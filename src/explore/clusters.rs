@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::{Factor, Feature, Study};
 use crate::engine::Series;
-use crate::stats::spread::mean_and_deviation;
+use crate::stats::spread::{finite_extremes, mean_and_deviation};
 use crate::text;
 
 /// The centres are fitted on about this many rows, and then all rows are assigned.
@@ -89,7 +89,8 @@ impl<'a> Space<'a> {
         let axis = |feature: &&'a Feature| match &feature.series {
             Series::Labels { codes, labels } => Axis::Category { codes, labels },
             Series::Numbers(values) => {
-                let (mean, spread) = mean_and_deviation(values, |row| study.frequencies.at(row));
+                let (least, most) = finite_extremes(values);
+                let (mean, spread) = mean_and_deviation(values, most.max(-least), |row| study.frequencies.at(row));
                 Axis::Number { values, mean, spread }
             }
         };
@@ -105,16 +106,17 @@ impl<'a> Space<'a> {
     /// The means of rows that are each given with their centre.
     fn centres(&self, count: usize, members: impl Iterator<Item = (usize, u16)> + Clone + Sync) -> Centres {
         let count = count.next_multiple_of(LANES);
-        let sums = |axis: Option<&Axis>| {
-            let mut sums = vec![0.0; axis.map_or(1, Axis::width) * count];
+        let (mut places, mut rows, mut squares) = (vec![0.0; self.width * count], vec![0.0; count], vec![0.0; count]);
+        let (mut rest, mut sums) = (&mut places[..], vec![(None, &mut rows[..])]);
+        sums.extend(
+            self.axes.iter().filter_map(|(axis, ..)| Some((Some(axis), rest.split_off_mut(..axis.width() * count)?))),
+        );
+        sums.into_par_iter().for_each(|(axis, sums)| {
             members.clone().for_each(|(row, centre)| {
                 let (place, value) = axis.map_or((0, 1.0), |axis| axis.at(row));
                 sums[place * count + usize::from(centre)] += value * self.frequencies.at(row);
             });
-            sums
-        };
-        let places = || self.axes.par_iter().flat_map_iter(|(axis, ..)| sums(Some(axis))).collect::<Vec<f64>>();
-        let ((mut places, rows), mut squares) = (rayon::join(places, || sums(None)), vec![0.0; count]);
+        });
         for (at, value) in places.iter_mut().enumerate() {
             *value /= rows[at % count].max(f64::MIN_POSITIVE);
             squares[at % count] += *value * *value;

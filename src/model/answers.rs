@@ -79,7 +79,9 @@ impl<'a> Answers<'a> {
                     None => (places.start as u32..places.end as u32).collect(),
                 };
                 let flipped = flipped.as_ref().map(|column| (&self.subject.name, column.slice(done, places.len())));
-                let answered = RecordBatch::try_from_iter(self.wanted_of(&answered)?.into_iter().chain(flipped))?;
+                let columns: Vec<_> = self.wanted_of(&answered)?.into_iter().chain(flipped).collect();
+                // A constant prediction reads no column, and only a column can give a new batch its length.
+                let answered = if columns.is_empty() { answered } else { RecordBatch::try_from_iter(columns)? };
                 for (place, after) in evaluate_on(graph, &answered, &watched)?.iter().enumerate() {
                     let changes = self.changes(flips[place], &before[place].take(&rows), after)?;
                     rows.iter().zip(&changes).for_each(|(&row, change)| sums[place][row as usize] += change);

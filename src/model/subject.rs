@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use arrow_array::cast::AsArray;
 use arrow_array::{ArrayRef, RecordBatch, UInt8Array, UInt32Array};
-use arrow_schema::DataType;
+use arrow_schema::ArrowError;
 use arrow_select::concat::concat;
 use arrow_select::take::take;
 use indexmap::IndexSet;
@@ -12,7 +13,7 @@ use indexmap::IndexSet;
 use super::model_error;
 use crate::check::Graph;
 use crate::check::row::{Flip, RowId};
-use crate::data::converted;
+use crate::data::{common_type, converted};
 use crate::diagnostic::{Diagnostic, Error};
 use crate::engine::{Values, evaluate_on};
 use crate::{limits, text, vector};
@@ -100,15 +101,26 @@ impl Subject {
         all.predictions.extend(next.predictions);
         if let Some(cells) = next.cells.filter(|_| !new.is_empty()) {
             let new = take(&cells, &UInt32Array::from(new), None)?;
-            // Files may differ in the type of a column.
-            let as_text = |cells| converted(cells, &self.name, &DataType::Utf8);
             all.cells = Some(match &all.cells {
-                Some(old) if old.data_type() == new.data_type() => concat(&[old, &new])?,
-                Some(old) => concat(&[&as_text(old)?, &as_text(&new)?])?,
+                Some(old) => self.joined(old, new)?,
                 None => new,
             });
         }
         Ok(())
+    }
+
+    /// A model may read the codes of a categorical, so equal lists of categories stay as they are.
+    fn joined(&self, old: &ArrayRef, mut new: ArrayRef) -> Result<ArrayRef, ArrowError> {
+        if old.data_type() != new.data_type() {
+            let kind = common_type(old.data_type(), new.data_type());
+            return concat(&[&converted(old, &self.name, &kind)?, &converted(&new, &self.name, &kind)?]);
+        }
+        if let Some((old, coded)) = old.as_any_dictionary_opt().zip(new.as_any_dictionary_opt())
+            && old.values() == coded.values()
+        {
+            new = coded.with_values(old.values().clone());
+        }
+        concat(&[old, &new])
     }
 
     fn refuse_many(&self, graph: &Graph, labels: usize) -> Result<(), Diagnostic> {

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use crate::stats::spread::{finite_extremes, mean_and_deviation};
+use crate::stats::spread::{finite_extremes, mean_and_deviation, power_of_two_below};
 use crate::vector;
 
 /// A numeric feature: two rows differ in it by `(a - b) * weight`.
@@ -28,7 +28,7 @@ impl Numbers {
         // Adding zero turns -0.0 into 0.0, so that equal values have equal bits.
         values.iter_mut().for_each(|value| *value = (*value - origin) * shrink + 0.0);
 
-        let (mean, deviation) = mean_and_deviation(&values, |row| frequencies.map_or(1.0, |all| all[row] as f64));
+        let (mean, deviation) = mean_and_deviation(&values, 1.0, |row| frequencies.map_or(1.0, |all| all[row] as f64));
         let weight = if standardise { deviation.recip() } else { magnitude };
         if vector::any(&values, |value| !value.is_finite()) {
             // A mean that rounds to a value in the column, as that of 1.1, 1.2 and 1.3 does, is that value.
@@ -58,10 +58,4 @@ impl Category {
         let labels = ranks.len();
         (labels > 1).then(|| Category { codes: codes.iter().map(|code| ranks[code]).collect(), labels })
     }
-}
-
-/// The greatest normal power of two that is at most `value`, or the least one if there is none.
-pub fn power_of_two_below(value: f64) -> f64 {
-    const EXPONENT_BITS: u64 = 0x7ff << 52;
-    f64::from_bits(value.to_bits() & EXPONENT_BITS).max(f64::MIN_POSITIVE)
 }

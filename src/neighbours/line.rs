@@ -25,7 +25,12 @@ impl<'a> Line<'a> {
     /// By the same steps as [`Space::squared_distance`]. A site past either end is infinitely far.
     #[inline(always)]
     pub fn squared_distance(self, site: usize, other: usize) -> f64 {
-        self.values.get(other).map_or(f64::INFINITY, |value| ((self.values[site] - value) * self.weight).powi(2))
+        self.values.get(other).map_or(f64::INFINITY, |&value| self.squared_gap(site, value))
+    }
+
+    #[inline(always)]
+    fn squared_gap(self, site: usize, value: f64) -> f64 {
+        ((self.values[site] - value) * self.weight).powi(2)
     }
 
     /// Does `work` for every batch of sites. `progress` is told each further number of sites done.
@@ -58,11 +63,12 @@ impl<'a> Line<'a> {
         while !inner.is_empty() && !edge.is_beyond(to(inner.end - 1)) {
             inner.end -= 1;
         }
-        while edge.reaches(to(start.wrapping_sub(1))) {
-            start -= 1;
+        let is_reached = |value: &f64| edge.reaches(self.squared_gap(site, *value));
+        if edge.reaches(to(start.wrapping_sub(1))) {
+            start = self.values[..start].partition_point(|value| !is_reached(value));
         }
-        while edge.reaches(to(end)) {
-            end += 1;
+        if edge.reaches(to(end)) {
+            end += self.values[end..].partition_point(is_reached);
         }
         Nested { inner, both: start..end }
     }

@@ -1,6 +1,7 @@
 //! How far apart two points are.
 
-use super::column::{Category, Numbers, power_of_two_below};
+use super::column::{Category, Numbers};
+use crate::stats::spread::power_of_two_below;
 
 /// How the coordinates of two points give a squared distance. A point is its numbers, then its category codes.
 pub struct Metric {

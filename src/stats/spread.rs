@@ -14,10 +14,13 @@ pub fn finite_extremes(values: &[f64]) -> (f64, f64) {
     extremes(ends.into_iter().filter(|end| end.is_finite()))
 }
 
-/// The mean and the standard deviation, where each value counts so many `times`.
-pub fn mean_and_deviation(values: &[f64], times: impl Fn(usize) -> f64 + Sync) -> (f64, f64) {
-    let mean = mean_of(values, &times, |value| value);
-    (mean, mean_of(values, &times, |value| (value - mean).powi(2)).sqrt())
+/// The mean and the standard deviation, where each value counts so many `times`. Nothing overflows if `size` is about
+/// that of the largest value.
+pub fn mean_and_deviation(values: &[f64], size: f64, times: impl Fn(usize) -> f64 + Sync) -> (f64, f64) {
+    let unit = power_of_two_below(size);
+    let shrink = unit.recip();
+    let mean = mean_of(values, &times, |value| value * shrink);
+    (mean * unit, mean_of(values, &times, |value| (value * shrink - mean).powi(2)).sqrt() * unit)
 }
 
 /// It is summed in twice the usual precision, so that the order of the values does not show.
@@ -36,4 +39,10 @@ fn mean_of(values: &[f64], times: &(impl Fn(usize) -> f64 + Sync), of: impl Fn(f
         total += part.1;
     }
     sum.over(total)
+}
+
+/// The greatest normal power of two that is at most `value`, or the least one if there is none.
+pub fn power_of_two_below(value: f64) -> f64 {
+    const EXPONENT_BITS: u64 = 0x7ff << 52;
+    f64::from_bits(value.to_bits() & EXPONENT_BITS).max(f64::MIN_POSITIVE)
 }

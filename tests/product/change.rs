@@ -116,6 +116,13 @@ mod flips {
     }
 
     #[test]
+    fn a_prediction_that_reads_no_column_never_changes() {
+        let folder =
+            Folder::with(&[("fairness.fair", "prediction true; report flip_rate(flip=z)"), ("data.csv", "z\na\nb\n")]);
+        assert_eq!(values(&folder.run(&["check", "data.csv", "--model", "cat", "--format", "json"]).json(), 0), [0.0]);
+    }
+
+    #[test]
     fn a_flip_changes_no_other_metric() {
         let line = |row: usize| {
             format!("{{\"sex\": \"{}\", \"place\": [{row}, 0], \"prediction\": {}}}\n", ["F", "M"][row % 2], row / 10)

@@ -277,3 +277,11 @@ fn a_repaired_table_of_many_row_groups_has_every_row_once() {
         assert_near(&values(&found, 1), &[0.8, 2.0, 4.0 / 3.0, 2.0 / 3.0], 1e-9);
     }
 }
+
+#[test]
+fn similar_rows_are_found_among_numbers_of_any_size() {
+    let data = table("sex,truth,x", &[("F,0,0", 20), ("M,1,0", 20), ("F,1,1e300", 15), ("M,0,1e300", 15)]);
+    let folder = Folder::with(&[("fairness.fair", "protected sex; features x;"), ("train.csv", &data)]);
+    let scan = folder.run(&["scan", "train.csv", "--format", "json"]).json();
+    assert_eq!([&scan["clusters"][0]["rows"], &scan["clusters"][1]["rows"]], [40, 30]);
+}

@@ -78,6 +78,15 @@ fn a_tie_among_many_labels_is_not_quadratic() {
 }
 
 #[test]
+fn a_tie_along_a_whole_line_is_not_quadratic() {
+    // Beside the last value, the differences between the others count as zero.
+    let values: Vec<f64> = (0..100_000).map(|row| f64::from(row) * 1e-20).chain([f64::MAX]).collect();
+    let labels: &Vec<u32> = &(0..values.len() as u32).map(|row| row % 2).collect();
+    let scores = Index::new(line(&values)).scores(&[Query::Agreement { k: 1, include_self: false, labels }], &|_| {});
+    assert_eq!(scores[0].as_ref().unwrap()[..100_000], vec![49_999.0 / 99_999.0; 100_000]);
+}
+
+#[test]
 fn a_difference_exactly_at_the_allowance_passes() {
     let index = Index::new(Points { standardise: false, ..line(&[0.0, 1.0, 3.0]) });
     let query = |constant| Query::Lipschitz { constant, scores: &[0.0, 0.5, 0.5] };
