@@ -153,3 +153,74 @@ fn a_perfect_ranking_allows_for_rows_that_were_not_drawn() {
     assert_near(&interval(&found, 1), &[1.0 - unseen(1.0, 20.0).hypot(Z * Z / 20.0), 1.0], 1e-6);
     assert_near(&interval(&found, 2), &[0.0, unseen(1.0, 50.0)], 1e-6);
 }
+
+mod neighbours {
+    use super::*;
+
+    /// Rows come in far-apart sets of four. This is each one's place in its set, and its two nearest there.
+    const SET: [(usize, [usize; 2]); 4] = [(0, [1, 2]), (1, [0, 2]), (3, [0, 1]), (7, [1, 2])];
+    /// How many rows count each of them as a neighbour, over k.
+    const REACH: [f64; 4] = [1.0, 1.5, 1.5, 0.0];
+    const SETS: usize = 3200;
+
+    fn is_positive(set: usize, row: usize) -> bool {
+        set >> row & 1 == 1
+    }
+
+    /// Holds an interval to the error of a weighted mean of independent scores, with its variance so many times as large.
+    fn assert_inflated(rule: &str, weights: [f64; 4], score: impl Fn(usize, usize) -> Option<f64>, factor: f64) {
+        let rows = || (0..SETS).flat_map(|set| (0..4).map(move |row| (set, row)));
+        let line = |(set, row): (usize, usize)| {
+            format!("{},{row},{},{}\n", 100 * set + SET[row].0, u8::from(is_positive(set, row)), weights[row])
+        };
+        let data = "x,place,prediction,w\n".to_owned() + &rows().map(line).collect::<String>();
+        let ends = interval(&outcome(&format!("weight w; features x; confidence 95%; {rule}"), &data), 0);
+        let scores = || rows().filter_map(|(set, row)| Some((score(set, row)?, weights[row])));
+        let all: f64 = scores().map(|(_, weight)| weight).sum();
+        let mean = scores().map(|(score, weight)| score * weight).sum::<f64>() / all;
+        let error = scores().map(|(score, weight)| (weight * (score - mean) / all).powi(2)).sum::<f64>().sqrt();
+        println!("{rule}");
+        assert_near(&[(ends[0] + ends[1]) / 2.0], &[mean], 0.02);
+        assert_near(&[(ends[1] - ends[0]) / 2.0 / error], &[Z * factor.sqrt()], 0.02);
+    }
+
+    fn mean_square(of: impl Fn(f64) -> f64) -> f64 {
+        REACH.map(|reach| of(reach).powi(2)).iter().sum::<f64>() / 4.0
+    }
+
+    #[test]
+    fn a_row_counts_again_in_each_row_that_it_is_a_neighbour_of() {
+        let agreement = |set, row: usize| {
+            Some(
+                SET[row].1.iter().filter(|&&other| is_positive(set, other) == is_positive(set, row)).count() as f64
+                    / 2.0,
+            )
+        };
+        for weights in [[1.0; 4], [1.0, 1.0, 1.0, 3.0]] {
+            assert_inflated("report consistency(k=2)", weights, agreement, mean_square(|reach| 1.0 + reach));
+        }
+        let no_rival = |set, row: usize| {
+            let has_rival = SET[row].1.iter().any(|&other| other >= 2 && is_positive(set, other));
+            (row < 2 && !is_positive(set, row)).then_some(f64::from(!has_rival))
+        };
+        let rule = "report counterfactual_consistency(k=2, by late); group late = place >= 2;";
+        assert_inflated(rule, [1.0; 4], no_rival, mean_square(|reach| 1.0 + reach * 2f64.sqrt()));
+    }
+
+    #[test]
+    fn a_lipschitz_score_has_twice_the_error() {
+        // Only the first two of a set are near enough to fail.
+        let rule = "report lipschitz_consistency(constant=1.5, scale=\"none\", score=prediction)";
+        let holds = |set, row| Some(f64::from(row >= 2 || is_positive(set, 0) == is_positive(set, 1)));
+        assert_inflated(rule, [1.0; 4], holds, 4.0);
+    }
+
+    #[test]
+    fn a_vote_allows_for_the_doubt_in_its_voters() {
+        // Three voters to each row that is asked, and each is one of the three neighbours of one.
+        let rule = "report flip_test(place < 3, k=3, prediction = prediction == 1 and place < 3)";
+        let vote =
+            |set, row| (row == 3).then(|| f64::from((0..3).filter(|&voter| is_positive(set, voter)).count() >= 2));
+        assert_inflated(rule, [1.0; 4], vote, 1.0 + 3.0 * (1.0 / 9.0) * 3.0);
+    }
+}

@@ -1,6 +1,6 @@
 //! Gates that a stray cell, a likely slip in the policy or a dead model would otherwise let pass.
 
-use crate::support::{assert_verdicts, outcome, table, values};
+use crate::support::{Folder, assert_verdicts, outcome, table, values};
 
 const PARITY: &str = "require demographic_parity(by sex) < 0.1";
 
@@ -209,4 +209,16 @@ fn labels_that_only_look_alike_are_pointed_out() {
     assert_eq!(warning("male.")["message"], "in `sex`, `male.` and `Male` look alike but are two labels");
     ["Ｍａｌｅ", "Male\u{200b}"].iter().for_each(|odd| assert_eq!(warning(odd)["code"], "similar-labels"));
     ["Female.", "Mále"].iter().for_each(|other| assert!(warning(other).is_null()));
+}
+
+#[test]
+fn a_counterfactual_needs_a_second_group_in_its_own_data() {
+    let data = |other: &str| format!("sex,x,prediction\nF,1,0\nF,2,1\n{other},3,0\n{other},4,1\n");
+    let metric = "counterfactual_consistency(k=2, features=[x], by sex, agg min)";
+    assert!(values(&outcome(&format!("report {metric}"), &data("")), 0)[0].is_nan());
+    let policy = "report counterfactual_consistency(k=2, features=[x], by sex) + baseline(rows(by sex))";
+    let folder = Folder::with(&[("fairness.fair", policy), ("new.csv", &data("F")), ("old.csv", &data("M"))]);
+    assert!(
+        values(&folder.run(&["check", "new.csv", "--baseline", "old.csv", "--format", "json"]).json(), 0)[0].is_nan()
+    );
 }
