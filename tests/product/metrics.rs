@@ -156,3 +156,9 @@ fn each_missing_value_in_a_list_of_features_is_counted() {
     let run = folder.run(&["check", "data.jsonl", "--format", "json"]);
     assert!(run.out.contains("had 3 missing values"), "{}", run.out);
 }
+
+#[test]
+fn a_low_score_is_the_better_one_if_positive_is_adverse() {
+    let data = "g,score\na,0.1\na,0.2\na,0.3\nb,0.4\nb,0.5\n";
+    assert_near(&values(&outcome("positive is adverse; report scoring_rate(by g)", data), 0), &[2.0 / 3.0, 0.0], 1e-9);
+}

@@ -131,6 +131,68 @@ fn a_mean_of_few_rows_takes_students_t_and_leans_towards_its_long_tail() {
 }
 
 #[test]
+fn the_unseen_rows_of_a_bounded_number_lie_at_its_bounds() {
+    let found = outcome(
+        "confidence 95%; let p = min(max(score, 0), 1); report mean_of(p); report mean_of(p + 5)",
+        "score\n.1\n.2\n.2\n.3\n.4\n.6\n",
+    );
+    let [below, above] = margins_of_six(0.16, [0.3, 0.7], 0.0);
+    assert_near(&interval(&found, 0), &[0.3 - below, 0.3 + above], 1e-4);
+    assert_near(&interval(&found, 1), &[5.3 - below, 5.3 + above], 1e-5);
+}
+
+#[test]
+fn one_value_on_every_row_bounds_a_mean_only_if_it_may_be_a_flag() {
+    let rules =
+        "report mean_of(none); report mean_of(x); report mean_of(x > 9 and x > 1); report mean_of(x > 2 and x > 8)";
+    let found = outcome(&format!("confidence 95%; {rules}"), &table("none,x", &[("0,7", 10)]));
+    assert_eq!(interval(&found, 1), [f64::NEG_INFINITY, f64::INFINITY]);
+    for rule in [0, 2, 3] {
+        assert_near(&interval(&found, rule), &[0.0, unseen(1.0, 10.0)], 1e-6);
+    }
+}
+
+#[test]
+fn the_doubt_in_a_variance_is_that_in_the_mean_of_its_squares() {
+    let found =
+        outcome("confidence 95%; report sd_of(x); report sd_of(even)", "x,even\n1,0\n2,0\n2,0\n3,4\n4,4\n12,4\n");
+    let (squares, variance) = ([9.0, 4.0, 4.0, 1.0, 0.0, 64.0], 82.0 / 6.0);
+    let spread = squares.map(|square: f64| (square - variance).powi(2)).iter().sum();
+    let [_, above] = margins_of_six(spread, [variance, 64.0 - variance], 64.0 - 2.0 * variance);
+    let sample = |variance: f64| (variance * 6.0 / 5.0).sqrt();
+    assert_near(
+        &[interval(&found, 0)[1], interval(&found, 1)[0]],
+        &[sample(variance + above), sample(4.0 - unseen(4.0, 6.0))],
+        1e-4,
+    );
+}
+
+#[test]
+fn a_kind_of_row_that_was_not_seen_moves_only_the_sums() {
+    let data = table("g,score,prediction", &[("a,0.9,1", 300), ("a,0.8,0", 100), ("b,0.1,0", 500)]);
+    let rules = "report scoring_rate; report scoring_rate + selection_rate(by g, agg mean) / 1000";
+    let found = outcome(&format!("confidence 95%; {rules}"), &data);
+    assert_near(&interval(&found, 1), &interval(&found, 0), 0.01);
+}
+
+#[test]
+fn a_reversed_ranking_allows_for_rows_that_were_not_drawn() {
+    let found = outcome("report roc_auc confidence 95%", &table("truth,score", &[("1,0.1", 20), ("0,0.9", 50)]));
+    assert_near(&interval(&found, 0), &[0.0, unseen(1.0, 20.0).hypot(unseen(1.0, 50.0))], 1e-6);
+    let found = outcome("report roc_auc confidence 95%", &table("truth,score", &[("1,0.5", 20), ("0,0.5", 50)]));
+    let radius = unseen(0.5, 20.0).hypot(unseen(0.5, 50.0));
+    assert_near(&interval(&found, 0), &[0.5 - radius, 0.5 + radius], 1e-6);
+}
+
+#[test]
+fn what_picks_the_rows_or_their_group_cannot_be_otherwise() {
+    let data = table("x", &[("1", 20), ("9", 20)]);
+    let rules = "group high = x > 5; report mean_of(x > 5) where x > 5; report mean_of(not high, by high)";
+    let found = outcome(&format!("confidence 95%; {rules}"), &data);
+    assert_eq!([interval(&found, 0), interval(&found, 1)], [[1.0; 2]; 2]);
+}
+
+#[test]
 fn uneven_weights_leave_a_unanimous_rate_with_kishs_effective_size() {
     let data = table("prediction,w", &[("0,1", 10), ("0,5", 10)]);
     let rows = 60.0 * 60.0 / 260.0;

@@ -222,3 +222,9 @@ fn a_counterfactual_needs_a_second_group_in_its_own_data() {
         values(&folder.run(&["check", "new.csv", "--baseline", "old.csv", "--format", "json"]).json(), 0)[0].is_nan()
     );
 }
+
+#[test]
+fn a_scoring_rate_needs_some_score_above_the_median() {
+    assert_verdicts("score\n0.1\n0.9\n0.9\n", &[("require scoring_rate < 0.5", "undecided")]);
+    assert_verdicts("score\n0.1\n0.5\n0.9\n", &[("require scoring_rate < 0.5", "pass")]);
+}

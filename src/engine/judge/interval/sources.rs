@@ -271,17 +271,16 @@ impl Side {
         }
         let rows = &stratum.run.graph.rows;
         let is_column = matches!(rows[value], Row::ToNumber(x) if rows.kind(x) == Kind::Cell);
-        let far = match seen.mean() {
+        let (mean, is_varied) = (seen.mean(), seen.min < seen.max);
+        let far = match mean {
             // The mean when rows count by their distance from the other end, which for 0 and 1 gives 0 and 1.
-            mean if seen.min < mean && mean < seen.max => {
-                [mean - variance / (seen.max - mean), mean + variance / (mean - seen.min)]
-            }
+            _ if is_varied => [mean - variance / (seen.max - mean), mean + variance / (mean - seen.min)],
             0.0 | 1.0 if is_column => [0.0, 1.0],
             // One value on every row says nothing of the scale of others.
             _ => allowed.ends(),
         };
         let [low, high] = far.map(|value| allowed.clamp(value));
-        Tails { extremes: [low, high], skew: if variance > 0.0 { low + high - 2.0 * seen.mean() } else { 0.0 } }
+        Tails { extremes: [low, high], skew: if is_varied { low + high - 2.0 * mean } else { 0.0 } }
     }
 
     /// How many standard errors below and above its value a variable's sum may lie.
