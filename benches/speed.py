@@ -73,10 +73,12 @@ def with_files(workload: Workload, data: Path, scratch: Path) -> Query:
         found = workload.query(rows)
         match workload.job:
             case "flip":
-                with (scratch / "answers.csv").open("wb") as answers:
-                    with subprocess.Popen("cat", stdin=subprocess.PIPE, stdout=answers) as model:
-                        assert model.stdin
-                        found[0].drop("truth", "changed").sink_csv(model.stdin)
+                with (
+                    (scratch / "answers.csv").open("wb") as answers,
+                    subprocess.Popen("cat", stdin=subprocess.PIPE, stdout=answers) as model,
+                ):
+                    assert model.stdin
+                    found[0].drop("truth", "changed").sink_csv(model.stdin)
                 after = pl.scan_csv(scratch / "answers.csv").select("prediction").collect().to_series()
                 return [rows.select((pl.col("prediction") != after).mean())]
             case "reweigh" | "resample":

@@ -143,8 +143,7 @@ fn the_unseen_rows_of_a_bounded_number_lie_at_its_bounds() {
 
 #[test]
 fn one_value_on_every_row_bounds_a_mean_only_if_it_may_be_a_flag() {
-    let rules =
-        "report mean_of(none); report mean_of(x); report mean_of(x > 9 and x > 1); report mean_of(x > 2 and x > 8)";
+    let rules = "report mean_of(none); report mean_of(x); report mean_of(x > 9, where x > 1); report mean_of(x > 8, where x > 9 or x > 2)";
     let found = outcome(&format!("confidence 95%; {rules}"), &table("none,x", &[("0,7", 10)]));
     assert_eq!(interval(&found, 1), [f64::NEG_INFINITY, f64::INFINITY]);
     for rule in [0, 2, 3] {
