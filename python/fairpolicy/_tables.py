@@ -135,7 +135,7 @@ def repaired(table: Any, report: _native.Report, are_weights: bool) -> Any:
     if library(table) == "polars":
         import polars as pl
 
-        series = pl.Series(_native.WEIGHT_COLUMN, column)
+        series = pl.Series(column).alias(_native.WEIGHT_COLUMN)
         return table.with_columns(series) if are_weights else table[series]
     import pyarrow as pa
 
