@@ -192,6 +192,23 @@ fn what_picks_the_rows_or_their_group_cannot_be_otherwise() {
 }
 
 #[test]
+fn a_source_leaves_an_influence_half_of_its_divisor() {
+    let data = table("truth,score,w", &[("1,0.5,1", 6), ("0,0.9,0.1", 2)]);
+    let found = outcome("weight w; report average_precision confidence 95%", &data);
+    // The metric is P / (P + N), for the weights of the two classes. The limit of six positives is below three.
+    let (positives, negatives) = (6.0, 0.2);
+    let (value, square) = (positives / (positives + negatives), f64::powi(positives + negatives, 2));
+    let radius = |count: f64| Z * (count + Z * Z / 4.0).sqrt();
+    let falls = [
+        (radius(6.0) - Z * Z / 2.0) * negatives / square * 2.0,
+        (radius(2.0) + Z * Z / 2.0) * 0.1 * positives / square,
+        unseen(value, 6.0),
+        Z * Z * 0.1 * value / positives,
+    ];
+    assert_near(&interval(&found, 0)[..1], &[value - falls.into_iter().fold(0.0, f64::hypot)], 1e-5);
+}
+
+#[test]
 fn uneven_weights_leave_a_unanimous_rate_with_kishs_effective_size() {
     let data = table("prediction,w", &[("0,1", 10), ("0,5", 10)]);
     let rows = 60.0 * 60.0 / 260.0;
