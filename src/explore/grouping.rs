@@ -1,5 +1,6 @@
 //! Rows divided into groups by some columns.
 
+use super::Factor;
 use crate::stats::crossing::divide;
 use crate::text;
 
@@ -40,6 +41,20 @@ impl Grouping {
             labels: order.iter().map(label).collect(),
             is_known: order.iter().map(|&group| labels_of(group).all(|label| label.is_some())).collect(),
         }
+    }
+
+    /// The total frequency of each of the largest groups in each of some parts, given each row's part.
+    pub fn counts<P: Copy + Into<usize>>(
+        &self,
+        parts: usize,
+        part_of: &[P],
+        frequencies: &Factor,
+    ) -> Vec<[f64; MOST_GROUPS]> {
+        let mut counts = vec![[0.0; MOST_GROUPS]; parts];
+        for (row, &part) in part_of.iter().enumerate() {
+            self.large(row).into_iter().for_each(|group| counts[part.into()][group] += frequencies.at(row));
+        }
+        counts
     }
 
     /// A row's group, unless that is not among the largest.

@@ -12,10 +12,7 @@ pub struct Association {
 }
 
 pub fn association(feature: &Binned, grouping: &Grouping, frequencies: &Factor) -> Association {
-    let mut table = vec![[0.0; MOST_GROUPS]; feature.bins];
-    for (row, &bin) in feature.of_row.iter().enumerate() {
-        grouping.large(row).into_iter().for_each(|group| table[usize::from(bin)][group] += frequencies.at(row));
-    }
+    let mut table = grouping.counts(feature.bins, &feature.of_row, frequencies);
     table.retain(|line| line.iter().any(|&count| count > 0.0));
     let groups: Vec<f64> = (0..MOST_GROUPS).map(|group| table.iter().map(|line| line[group]).sum()).collect();
     let (all, largest) = (groups.iter().sum::<f64>(), |counts: &[f64]| counts.iter().copied().fold(0.0, f64::max));

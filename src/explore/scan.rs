@@ -263,13 +263,7 @@ impl Study {
     }
 
     fn add_thin(&self, grouping: &Grouping, cluster_of: &[u16], clusters: &mut [Cluster]) {
-        let mut counts = vec![[0.0; super::MOST_GROUPS]; clusters.len()];
-        for (row, &cluster) in cluster_of.iter().enumerate() {
-            grouping
-                .large(row)
-                .into_iter()
-                .for_each(|group| counts[usize::from(cluster)][group] += self.frequencies.at(row));
-        }
+        let counts = grouping.counts(clusters.len(), cluster_of, &self.frequencies);
         let all = self.copies(0..self.rows);
         for (group, label) in grouping.labels.iter().enumerate().take(super::MOST_GROUPS) {
             let share = counts.iter().map(|counts| counts[group]).sum::<f64>() / all;

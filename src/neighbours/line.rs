@@ -2,13 +2,8 @@
 
 use std::ops::Range;
 
-use rayon::prelude::*;
-
 use super::shells::{Edge, Shells};
 use super::space::Space;
-
-/// How many sites a thread takes at once.
-const BATCH: usize = 2048;
 
 #[derive(Clone, Copy)]
 pub struct Line<'a> {
@@ -31,16 +26,6 @@ impl<'a> Line<'a> {
     #[inline(always)]
     fn squared_gap(self, site: usize, value: f64) -> f64 {
         ((self.values[site] - value) * self.weight).powi(2)
-    }
-
-    /// Does `work` for every batch of sites. `progress` is told each further number of sites done.
-    pub fn each_batch(self, progress: &(dyn Fn(f64) + Sync), work: impl Fn(Range<usize>) + Sync) {
-        let sites = self.values.len();
-        (0..sites).into_par_iter().step_by(BATCH).panic_fuse().for_each(|start| {
-            let batch = start..sites.min(start + BATCH);
-            work(batch.clone());
-            progress(batch.len() as f64);
-        });
     }
 
     /// The shells around a site's `rank`-th nearest copy. There must be so many copies.

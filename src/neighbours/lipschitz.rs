@@ -67,7 +67,6 @@ impl<'a> Condition<'a> {
 
 /// A condition as a job for the general search.
 pub struct Lipschitz<'a> {
-    space: &'a Space,
     condition: Condition<'a>,
     /// How far away, in the metric's unit, a site can be and still be too near for each 1 of difference in score. It is
     /// a little too far, so that rounding hides no pair from the real test in `visit`.
@@ -89,7 +88,7 @@ impl<'a> Lipschitz<'a> {
         };
         let spans = (0..space.sites()).map(span).collect();
         let reach = space.in_unit(2.0 / condition.constant.abs()).max(f64::MIN_POSITIVE) * (1.0 + 1e-12);
-        Lipschitz { space, condition, reach, sorted, spans, passes: RowScores::new(space) }
+        Lipschitz { condition, reach, sorted, spans, passes: RowScores::new(space) }
     }
 
     pub fn into_scores(self) -> Vec<f64> {
@@ -114,7 +113,7 @@ impl Job for Lipschitz<'_> {
     }
 
     fn start(&self, passing: &mut Range<usize>, site: usize) {
-        *passing = self.space.places(site..site + 1);
+        *passing = self.condition.space.places(site..site + 1);
     }
 
     #[inline(always)]
@@ -139,7 +138,7 @@ impl Job for Lipschitz<'_> {
 
     fn finish(&self, passing: &mut Range<usize>, site: usize) {
         let (least, most) = extremes(self.sorted[passing.clone()].iter().copied());
-        for place in self.space.places(site..site + 1) {
+        for place in self.condition.space.places(site..site + 1) {
             self.passes.set(place, f64::from((least..=most).contains(&self.condition.scores[place])));
         }
     }

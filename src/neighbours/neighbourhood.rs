@@ -9,7 +9,7 @@ use foldhash::HashMap;
 use super::Query;
 use super::closest::{Closest, Run};
 use super::line::Line;
-use super::search::Job;
+use super::search::{Job, in_batches};
 use super::shells::Shells;
 use super::space::{RowScores, Space};
 use super::tally::Tally;
@@ -18,6 +18,8 @@ use crate::vector;
 
 /// Stands for the group of a row that is not marked.
 const UNMARKED: u32 = u32::MAX;
+/// How many sites of a line a thread takes at once.
+const LINE_BATCH: usize = 2048;
 
 pub struct Neighbourhoods<'a> {
     space: &'a Space,
@@ -63,7 +65,7 @@ impl<'a> Neighbourhoods<'a> {
     /// Does without the general search.
     pub fn along(&self, line: Line, progress: &(dyn Fn(f64) + Sync)) {
         let scorers: Vec<&Scorer> = self.scorers.iter().flatten().collect();
-        line.each_batch(progress, |sites| {
+        in_batches(self.space.sites(), LINE_BATCH, progress, |sites| {
             for scorers in scorers.chunk_by(|a, b| a.rank == b.rank) {
                 let shells: Vec<_> = sites.clone().map(|site| line.shells(site, scorers[0].rank)).collect();
                 for scorer in scorers {

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use rayon::prelude::*;
+
 use super::Index;
 use super::scan::Scan;
 use super::space::Space;
@@ -108,6 +110,16 @@ fn trial<J: Job>(space: &Space, trees: &[Tree], job: &J, to_beat: f64) -> Option
         let site = (2 * i + 1) * space.sites() / (2 * TRIAL_SITES);
         Some(mean + walk.cost(site) / TRIAL_SITES as f64).filter(|&mean| mean < to_beat)
     })
+}
+
+/// Does `work` for all of so many sites, on all threads. `progress` is told each further number of sites done.
+pub fn in_batches(sites: usize, size: usize, progress: &(dyn Fn(f64) + Sync), work: impl Fn(Range<usize>) + Sync) {
+    // A caller stops the search by unwinding from `progress`, and the fuse spares it the other batches.
+    (0..sites).into_par_iter().step_by(size).with_max_len(1).panic_fuse().for_each(|start| {
+        let batch = start..sites.min(start + size);
+        work(batch.clone());
+        progress(batch.len() as f64);
+    });
 }
 
 /// The positions of the bits that are set among the lowest `lanes`.

@@ -3,10 +3,9 @@
 use std::ops::Range;
 
 use fearless_simd::{Level, dispatch, prelude::*};
-use rayon::prelude::*;
 
 use super::partition::{FAN_OUT, LEAF_SITES};
-use super::search::{Job, set_lanes};
+use super::search::{Job, in_batches, set_lanes};
 use super::space::Space;
 use super::tree::Tree;
 
@@ -35,15 +34,12 @@ impl<'a, J: Job> Walk<'a, J> {
 
     /// `progress` is told each further number of sites done.
     pub fn search(&self, progress: &(dyn Fn(f64) + Sync)) {
-        let sites = self.space.sites();
-        // A caller stops the search by unwinding from `progress`, and the fuse spares it the other batches.
-        (0..sites).into_par_iter().step_by(BATCH).with_max_len(1).panic_fuse().for_each(|start| {
-            let (batch, (mut seeker, mut pending)) = (start..sites.min(start + BATCH), Default::default());
-            for site in batch.clone() {
+        in_batches(self.space.sites(), BATCH, progress, |batch| {
+            let (mut seeker, mut pending) = Default::default();
+            for site in batch {
                 self.search_around(site, &mut seeker, &mut pending);
                 self.job.finish(&mut seeker, site);
             }
-            progress(batch.len() as f64);
         });
     }
 

@@ -56,10 +56,14 @@ mod flips {
     /// The score is x / 10, plus 0.2 for M and 0.1 for X. It fails if it is shown the truth.
     const MODEL: &str = r#"awk -F, 'NR == 1 { if ($0 != "sex,x,score") exit 7; print "score"; next } { print $2 / 10 + 0.2 * ($1 == "M") + 0.1 * ($1 == "X") }'"#;
 
+    fn scored(policy: &str, data: &str, model: &str) -> crate::support::Run {
+        Folder::with(&[("fairness.fair", policy), ("data.csv", data)])
+            .run(&["check", "data.csv", "--model", model, "--format", "json"])
+    }
+
     fn run(model: &str, times: usize) -> crate::support::Run {
         let rows = ["F,1,0,0.1", "F,3.5,1,0.35", "M,4,1,0.6", "M,7,0,0.9", "X,0,0,0.1"].map(|row| (row, times));
-        let folder = Folder::with(&[("fairness.fair", POLICY), ("data.csv", &table("sex,x,truth,score", &rows))]);
-        folder.run(&["check", "data.csv", "--model", model, "--format", "json"])
+        scored(POLICY, &table("sex,x,truth,score", &rows), model)
     }
 
     #[test]
@@ -75,8 +79,7 @@ mod flips {
     fn a_row_without_a_label_gets_every_label_and_one_that_is_left_out_gets_none() {
         let policy = "where x < 9; prediction score > 0.5; report flip_shift(flip=sex, by x);";
         let data = "sex,x,truth,score\nF,1,0,0.1\nQ,9,0,0.9\n,2,1,0.2\nM,3,1,0.5\nX,4,1,0.5\n";
-        let folder = Folder::with(&[("fairness.fair", policy), ("data.csv", data)]);
-        let outcome = folder.run(&["check", "data.csv", "--model", MODEL, "--format", "json"]).json();
+        let outcome = scored(policy, data, MODEL).json();
         assert_near(&values(&outcome, 0), &[0.15, 0.1, -0.15, 0.0], 1e-9);
     }
 
@@ -84,8 +87,7 @@ mod flips {
     fn a_prediction_that_reads_the_flipped_column_sees_its_new_label() {
         let policy = "prediction score > 0.5 or sex == \"M\"; report flip_rate(flip=sex, by x);";
         let data = "sex,x,score\nF,1,0.1\nM,2,0.4\nF,7,0.7\n";
-        let folder = Folder::with(&[("fairness.fair", policy), ("data.csv", data)]);
-        let outcome = folder.run(&["check", "data.csv", "--model", MODEL, "--format", "json"]).json();
+        let outcome = scored(policy, data, MODEL).json();
         assert_near(&values(&outcome, 0), &[1.0, 1.0, 0.0], 0.0);
     }
 

@@ -15,7 +15,6 @@ use parquet::file::serialized_reader::SerializedPageReader;
 
 use super::chunks::Chunks;
 use super::labels::{LabelColumn, holds_labels};
-
 use crate::data::error::Problem;
 use crate::data::intern::Interner;
 use crate::data::limits::{COLUMNAR_BATCH_ROWS, MAX_PAGE_BYTES, MAX_ROW_BYTES};

@@ -75,7 +75,6 @@ impl XlsxTable {
     fn read(&self, scan: Scan, numbers: Range<u64>, emit: &mut Emit) -> Result<(), Halt> {
         let mut columns: Vec<_> =
             scan.columns.iter().map(|column| self.merges.column(self.first_column + column.index)).collect();
-
         let (mut workbook, mut batch) = (workbook_from(scan.path, &self.unpacked, numbers.start)?, Batch::new(scan));
         let is_own = |row: &Row| row.number > self.header_row && numbers.contains(&row.number);
         let last = for_each_row(&mut workbook, &self.sheet, &self.marks, |row| {
