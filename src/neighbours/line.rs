@@ -30,7 +30,7 @@ impl<'a> Line<'a> {
 
     /// The shells around a site's `rank`-th nearest copy. There must be so many copies.
     #[inline(always)]
-    pub fn shells(self, site: usize, rank: usize) -> Nested {
+    pub fn shells(self, site: usize, rank: usize) -> Nested<'a> {
         let to = |other: usize| self.squared_distance(site, other);
         let (mut start, mut end, mut edge) = (site, site + 1, 0.0);
         while self.space.copies(start..end) < rank as u128 {
@@ -39,15 +39,6 @@ impl<'a> Line<'a> {
             edge = if below < above { below } else { above };
         }
         let edge = Edge::at(edge);
-        // The last site taken is at the edge, so each loop mostly stops at once.
-        let mut inner = start + usize::from(!edge.is_beyond(to(start)))..end;
-        inner.end -= usize::from(!edge.is_beyond(to(end - 1)) & (inner.start < end));
-        while !inner.is_empty() && !edge.is_beyond(to(inner.start)) {
-            inner.start += 1;
-        }
-        while !inner.is_empty() && !edge.is_beyond(to(inner.end - 1)) {
-            inner.end -= 1;
-        }
         let is_reached = |value: &f64| edge.reaches(self.squared_gap(site, *value));
         if edge.reaches(to(start.wrapping_sub(1))) {
             start = self.values[..start].partition_point(|value| !is_reached(value));
@@ -55,28 +46,44 @@ impl<'a> Line<'a> {
         if edge.reaches(to(end)) {
             end += self.values[end..].partition_point(is_reached);
         }
-        Nested { inner, both: start..end }
+        Nested { line: self, site, edge, both: start..end }
     }
 }
 
-/// The run of the inner shell, within that of both.
-pub struct Nested {
-    inner: Range<usize>,
+/// The run of both shells. Without ties, nothing asks for the inner one.
+pub struct Nested<'a> {
+    line: Line<'a>,
+    site: usize,
+    edge: Edge,
     both: Range<usize>,
 }
 
-impl Shells for Nested {
+impl Nested<'_> {
+    fn inner_run(&self) -> Range<usize> {
+        let Nested { line, site, edge, ref both } = *self;
+        let is_inner = |value: &f64| edge.is_beyond(line.squared_gap(site, *value));
+        let start = both.start + line.values[both.start..site].partition_point(|value| !is_inner(value));
+        start..site + line.values[site..both.end].partition_point(is_inner)
+    }
+}
+
+impl Shells for Nested<'_> {
     #[inline(always)]
+    fn total(&self, of: impl Fn(Range<usize>) -> u128) -> u128 {
+        of(self.both.clone())
+    }
+
     fn totals(&self, of: impl Fn(Range<usize>) -> u128) -> (u128, u128) {
-        let inner = of(self.inner.clone());
+        let inner = of(self.inner_run());
         (inner, of(self.both.clone()) - inner)
     }
 
     fn inner(&self) -> impl Iterator<Item = Range<usize>> {
-        std::iter::once(self.inner.clone())
+        std::iter::once(self.inner_run())
     }
 
     fn tied(&self) -> impl Iterator<Item = Range<usize>> {
-        [self.both.start..self.inner.start, self.inner.end..self.both.end].into_iter()
+        let inner = self.inner_run();
+        [self.both.start..inner.start, inner.end..self.both.end].into_iter()
     }
 }

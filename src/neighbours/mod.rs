@@ -50,7 +50,8 @@ pub struct Points {
     pub standardise: bool,
 }
 
-/// A score to give every row. Each slice has one entry per row. Ties count by expectation over all ways to break them.
+/// A score to give every row. `scores` has one entry per row, and each other slice one per kind of row.
+/// Ties count by expectation over all ways to break them.
 #[derive(Clone, Copy, Debug)]
 pub enum Query<'a> {
     /// The share of the row's `k` neighbours that have its label.
@@ -91,9 +92,10 @@ impl Index {
     /// One score per row for each query, or `None` where it is undefined: with fewer than `k` candidates, or for
     /// [`Query::Lipschitz`] with no other row. One search serves all the queries that have a `k`.
     ///
+    /// The rows of a kind stand together, and `sizes` has how many each kind has.
     /// `progress` is told each further fraction of the work as it is done.
-    pub fn scores(&self, queries: &[Query], progress: &(dyn Fn(f64) + Sync)) -> Vec<Option<Vec<f64>>> {
-        self.scores_by(None, queries, progress)
+    pub fn scores(&self, sizes: &[usize], queries: &[Query], progress: &(dyn Fn(f64) + Sync)) -> Vec<Option<Vec<f64>>> {
+        self.scores_by(None, sizes, queries, progress)
     }
 
     /// Up to `k` nearest other rows with their distances: nearest first, and equally near ones in row order.
@@ -118,12 +120,14 @@ impl Index {
     fn scores_by(
         &self,
         method: Option<Method>,
+        sizes: &[usize],
         queries: &[Query],
         progress: &(dyn Fn(f64) + Sync),
     ) -> Vec<Option<Vec<f64>>> {
-        let neighbourhoods = Neighbourhoods::new(&self.space, queries);
+        let kinds = self.space.kinds(sizes);
+        let neighbourhoods = Neighbourhoods::new(&self.space, &kinds, queries);
         let conditions: Vec<_> = queries.iter().map(|query| Condition::new(&self.space, query)).collect();
-        let votes: Vec<_> = queries.iter().map(|query| Votes::new(&self.space, query)).collect();
+        let votes: Vec<_> = queries.iter().map(|query| Votes::new(&self.space, &kinds, query)).collect();
         let searches = conditions.iter().flatten().count()
             + votes.iter().flatten().count()
             + usize::from(neighbourhoods.is_needed());

@@ -2,6 +2,7 @@
 //!
 //! The shells are counted in integers, so the order in which a search found them does not show.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use foldhash::HashMap;
@@ -35,19 +36,21 @@ struct Scorer<'a> {
     rank: usize,
     /// 1 if a row is not its own candidate, else 0.
     excluded: u128,
-    kind: Kind<'a>,
+    /// The kind of the row at each place.
+    kinds: &'a [u32],
+    score: Score<'a>,
 }
 
-/// Labels and groups are by place.
-enum Kind<'a> {
-    Agreement { labels: Tally<'a>, scores: RowScores<'a> },
-    NoRival { groups: Vec<u32>, marked_groups: Tally<'a>, scores: RowScores<'a> },
+/// Labels and groups are by kind of row.
+enum Score<'a> {
+    Agreement { labels: &'a [u32], tally: Tally<'a>, scores: RowScores<'a> },
+    NoRival { groups: &'a [u32], marked_groups: Tally<'a>, scores: RowScores<'a> },
     Reach(Totals),
 }
 
 impl<'a> Neighbourhoods<'a> {
-    pub fn new(space: &'a Space, queries: &[Query<'a>]) -> Self {
-        let scorers: Vec<_> = queries.iter().map(|query| Scorer::new(space, query)).collect();
+    pub fn new(space: &'a Space, kinds: &'a [u32], queries: &[Query<'a>]) -> Self {
+        let scorers: Vec<_> = queries.iter().map(|query| Scorer::new(space, kinds, query)).collect();
         let wanted = scorers.iter().flatten().map(|scorer| scorer.rank).max().unwrap_or(0);
         Neighbourhoods { space, scorers, wanted }
     }
@@ -76,9 +79,9 @@ impl<'a> Neighbourhoods<'a> {
     }
 
     pub fn into_scores(self) -> Vec<Option<Vec<f64>>> {
-        let scores = |scorer: Scorer| match scorer.kind {
-            Kind::Agreement { scores, .. } | Kind::NoRival { scores, .. } => scores.into_vec(),
-            Kind::Reach(totals) => {
+        let scores = |scorer: Scorer| match scorer.score {
+            Score::Agreement { scores, .. } | Score::NoRival { scores, .. } => scores.into_vec(),
+            Score::Reach(totals) => {
                 let scores = RowScores::new(self.space);
                 for (site, total) in totals.into_vec().into_iter().enumerate() {
                     self.space.places(site..site + 1).for_each(|place| scores.set(place, total));
@@ -131,73 +134,82 @@ impl Job for Neighbourhoods<'_> {
 }
 
 impl<'a> Scorer<'a> {
-    fn new(space: &'a Space, query: &Query<'a>) -> Option<Self> {
-        let rows = space.rows();
-        let (k, include_self, kind) = match *query {
-            Query::Agreement { k, include_self, labels } if labels.len() == rows => {
-                let labels = Tally::new(space, space.by_place(labels));
-                (k, include_self, Kind::Agreement { labels, scores: RowScores::new(space) })
+    fn new(space: &'a Space, kinds: &'a [u32], query: &Query<'a>) -> Option<Self> {
+        let (k, include_self, score) = match *query {
+            Query::Agreement { k, include_self, labels } => {
+                let tally = Tally::new(space, kinds, labels.to_vec());
+                (k, include_self, Score::Agreement { labels, tally, scores: RowScores::new(space) })
             }
-            Query::NoRival { k, include_self, groups, marked } if groups.len() == rows && marked.len() == rows => {
-                let (groups, marked) = (space.by_place(groups), space.by_place(marked));
-                let keys = vector::zip(&groups, &marked, |group, is_marked| if is_marked { group } else { UNMARKED });
-                let marked_groups = Tally::new(space, keys);
-                (k, include_self, Kind::NoRival { groups, marked_groups, scores: RowScores::new(space) })
+            Query::NoRival { k, include_self, groups, marked } => {
+                let keys = vector::zip(groups, marked, |group, is_marked| if is_marked { group } else { UNMARKED });
+                let marked_groups = Tally::new(space, kinds, keys);
+                (k, include_self, Score::NoRival { groups, marked_groups, scores: RowScores::new(space) })
             }
-            Query::Reach { k, include_self } => (k, include_self, Kind::Reach(Totals::new(space.sites()))),
-            _ => return None,
+            Query::Reach { k, include_self } => (k, include_self, Score::Reach(Totals::new(space.sites()))),
+            Query::Lipschitz { .. } | Query::Vote { .. } => return None,
         };
         let rank = k.checked_add(usize::from(!include_self))?;
         let is_defined = k > 0 && rank as u128 <= space.copies(0..space.sites());
-        is_defined.then_some(Scorer { k: k as u128, rank, excluded: u128::from(!include_self), kind })
+        is_defined.then_some(Scorer { k: k as u128, rank, excluded: u128::from(!include_self), kinds, score })
     }
 
     #[inline(always)]
     fn score(&self, space: &Space, site: usize, shells: &impl Shells) {
+        let places = space.places(site..site + 1);
+        let (place, rank) = (places.start, self.rank as u128);
+        if places.len() > 1 || shells.total(|run| space.copies(run)) > rank {
+            return self.score_with_ties(space, site, shells);
+        }
+        // Every copy in the shells is a neighbour, or the row itself.
+        let kind = self.kinds[place] as usize;
+        match &self.score {
+            Score::Agreement { labels, tally, scores } => {
+                let same = shells.total(
+                    #[inline(always)]
+                    |run| tally.count([labels[kind]], space.places(run)),
+                );
+                scores.set(place, to_f64(same - self.excluded) / to_f64(self.k));
+            }
+            Score::NoRival { groups, marked_groups, scores } => {
+                let harmless = shells.total(
+                    #[inline(always)]
+                    |run| marked_groups.count([groups[kind], UNMARKED], space.places(run)),
+                );
+                // A choice between floats would be a branch, taken at random.
+                scores.set(place, f64::from_bits(select_unpredictable(harmless == rank, 1f64.to_bits(), 0)));
+            }
+            Score::Reach(_) => self.score_with_ties(space, site, shells),
+        }
+    }
+
+    #[inline(never)]
+    fn score_with_ties(&self, space: &Space, site: usize, shells: &impl Shells) {
         let (inner, tied) = shells.totals(|run| space.copies(run));
         // The row itself is in the nearest shell that has anything in it.
         let (self_inner, self_tied) = if inner == 0 { (0, self.excluded) } else { (self.excluded, 0) };
         let (draws, pool) = (self.k - (inner - self_inner), tied - self_tied);
         let places = space.places(site..site + 1);
-        match &self.kind {
-            Kind::Agreement { labels, scores } => score_by_key(
-                places,
-                &labels.keys,
-                scores,
-                #[inline(always)]
-                |label| {
-                    let (certain, possible) = shells.totals(
-                        #[inline(always)]
-                        |run| labels.count([label], space.places(run)),
-                    );
-                    let drawn = to_f64(draws) * (to_f64(possible - self_tied) / to_f64(pool));
-                    (to_f64(certain - self_inner) + drawn) / to_f64(self.k)
-                },
-            ),
-            Kind::NoRival { groups, marked_groups, scores } => {
+        match &self.score {
+            Score::Agreement { labels, tally, scores } => self.score_by_key(places, labels, scores, |label| {
+                let (certain, possible) = shells.totals(|run| tally.count([label], space.places(run)));
+                let drawn = to_f64(draws) * (to_f64(possible - self_tied) / to_f64(pool));
+                (to_f64(certain - self_inner) + drawn) / to_f64(self.k)
+            }),
+            Score::NoRival { groups, marked_groups, scores } => {
                 // Many groups leave the same number of rivals, and each chance takes up to k steps.
                 let mut chances = (places.len() > 1).then(HashMap::default);
-                score_by_key(
-                    places,
-                    groups,
-                    scores,
-                    #[inline(always)]
-                    |group| {
-                        let harmless = shells.totals(
-                            #[inline(always)]
-                            |run| marked_groups.count([group, UNMARKED], space.places(run)),
-                        );
-                        let rivals = tied - harmless.1;
-                        let chance = || chance_of_none(rivals, pool, draws);
-                        let chance = match &mut chances {
-                            Some(known) => *known.entry(rivals).or_insert_with(chance),
-                            None => chance(),
-                        };
-                        if harmless.0 == inner { chance } else { 0.0 }
-                    },
-                );
+                self.score_by_key(places, groups, scores, |group| {
+                    let harmless = shells.totals(|run| marked_groups.count([group, UNMARKED], space.places(run)));
+                    let rivals = tied - harmless.1;
+                    let chance = || chance_of_none(rivals, pool, draws);
+                    let chance = match &mut chances {
+                        Some(known) => *known.entry(rivals).or_insert_with(chance),
+                        None => chance(),
+                    };
+                    if harmless.0 == inner { chance } else { 0.0 }
+                });
             }
-            Kind::Reach(totals) => {
+            Score::Reach(totals) => {
                 // A site with more than k copies has no inner shell, and its chance is small in proportion.
                 let (choosers, share) = (to_f64(space.copies(site..site + 1)), to_f64(self.k).recip());
                 let chance = to_f64(draws) / to_f64(pool);
@@ -207,27 +219,22 @@ impl<'a> Scorer<'a> {
             }
         }
     }
-}
 
-/// Scores the rows of one site, working out the score of each key once.
-#[inline(always)]
-fn score_by_key(places: Range<usize>, keys: &[u32], scores: &RowScores, mut score: impl FnMut(u32) -> f64) {
-    if places.len() == 1 {
-        return scores.set(places.start, score(keys[places.start]));
-    }
-    let mut known = HashMap::default();
-    for place in places {
-        scores.set(place, *known.entry(keys[place]).or_insert_with(|| score(keys[place])));
+    /// Scores the rows of one site, working out the score of each key once. `keys` is by kind.
+    fn score_by_key(&self, places: Range<usize>, keys: &[u32], scores: &RowScores, mut score: impl FnMut(u32) -> f64) {
+        let key = |place: usize| keys[self.kinds[place] as usize];
+        if places.len() == 1 {
+            return scores.set(places.start, score(key(places.start)));
+        }
+        let mut known = HashMap::default();
+        for place in places {
+            scores.set(place, *known.entry(key(place)).or_insert_with(|| score(key(place))));
+        }
     }
 }
 
 /// The chance that `draws` from `pool`, without replacement, include none of `rivals`.
-#[inline(always)]
 fn chance_of_none(rivals: u128, pool: u128, draws: u128) -> f64 {
-    // Without a tie to break, all are drawn. A branch on the rivals would be taken at random.
-    if draws == pool {
-        return f64::from(rivals == 0);
-    }
     if rivals + draws > pool {
         return 0.0;
     }

@@ -39,6 +39,12 @@ pub trait Shells {
     /// Tied with the k-th: the remaining neighbours are drawn from these.
     fn tied(&self) -> impl Iterator<Item = Range<usize>>;
 
+    /// The sum of a count over both shells.
+    #[inline(always)]
+    fn total(&self, of: impl Fn(Range<usize>) -> u128) -> u128 {
+        self.inner().chain(self.tied()).map(of).sum()
+    }
+
     /// The sum of a count over the inner shell, and over the tied one.
     #[inline(always)]
     fn totals(&self, of: impl Fn(Range<usize>) -> u128) -> (u128, u128) {

@@ -91,6 +91,21 @@ impl Space {
         self.sites.rows.par_iter().with_min_len(VALUES_PER_TASK).map(|&row| of_row[row]).collect()
     }
 
+    /// The kind of the row at each place, given how many rows each kind has in turn.
+    pub fn kinds(&self, sizes: &[usize]) -> Vec<u32> {
+        let ends = Vec::from_iter(sizes.iter().scan(0, |end, size| {
+            *end += size;
+            Some(*end)
+        }));
+        let kind = |&row: &usize| ends.partition_point(|&end| end <= row) as u32;
+        self.sites.rows.par_iter().with_min_len(VALUES_PER_TASK).map(kind).collect()
+    }
+
+    #[inline(always)]
+    pub fn frequency(&self, place: usize) -> u64 {
+        self.copies_at(place..place + 1) as u64
+    }
+
     /// The total frequency of the rows at these places.
     #[inline(always)]
     pub fn copies_at(&self, places: Range<usize>) -> u128 {

@@ -11,7 +11,9 @@ const SHORT: usize = 32;
 pub struct Tally<'a> {
     space: &'a Space,
     /// By place.
-    pub keys: Vec<u32>,
+    kinds: &'a [u32],
+    /// By kind.
+    keys: Vec<u32>,
     /// Made when the first long run is counted.
     by_key: OnceLock<ByKey>,
 }
@@ -24,8 +26,8 @@ struct ByKey {
 }
 
 impl<'a> Tally<'a> {
-    pub fn new(space: &'a Space, keys: Vec<u32>) -> Self {
-        Tally { space, keys, by_key: OnceLock::new() }
+    pub fn new(space: &'a Space, kinds: &'a [u32], keys: Vec<u32>) -> Self {
+        Tally { space, kinds, keys, by_key: OnceLock::new() }
     }
 
     /// The copies at these places that have one of some different keys.
@@ -35,9 +37,10 @@ impl<'a> Tally<'a> {
             return keys.into_iter().map(|key| self.count_many(key, places.clone())).sum();
         }
         let mut count = 0;
-        for (place, own) in places.clone().zip(&self.keys[places]) {
+        for (place, &kind) in places.clone().zip(&self.kinds[places]) {
+            let own = &self.keys[kind as usize];
             let is_counted = keys.iter().fold(false, |is_counted, key| is_counted | (key == own));
-            count += self.space.copies_at(place..place + 1) * u128::from(is_counted);
+            count += u128::from(self.space.frequency(place) * u64::from(is_counted));
         }
         count
     }
@@ -50,7 +53,7 @@ impl<'a> Tally<'a> {
     }
 
     fn sort_by_key(&self) -> ByKey {
-        let mut sorted: Vec<_> = self.keys.iter().copied().zip(0..).collect();
+        let mut sorted: Vec<_> = self.kinds.iter().map(|&kind| self.keys[kind as usize]).zip(0..).collect();
         sorted.sort_by_key(|&(key, _)| key);
         let mut copies_before = vec![0; sorted.len() + 1];
         for (i, &(_, place)) in sorted.iter().enumerate() {

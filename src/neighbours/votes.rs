@@ -25,9 +25,9 @@ pub struct Votes<'a> {
 
 impl<'a> Votes<'a> {
     /// `None` for any other query, or if there are too few voters.
-    pub fn new(space: &'a Space, query: &Query<'a>) -> Option<Self> {
+    pub fn new(space: &'a Space, kinds: &[u32], query: &Query<'a>) -> Option<Self> {
         let &Query::Vote { k, ballots } = query else { return None };
-        let (ballots, mut before) = (space.by_place(ballots), vec![[0; 3]]);
+        let (ballots, mut before) = (Vec::from_iter(kinds.iter().map(|&kind| ballots[kind as usize])), vec![[0; 3]]);
         for site in 0..space.sites() {
             let mut copies = before[site];
             for place in space.places(site..site + 1) {

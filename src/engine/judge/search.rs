@@ -142,16 +142,9 @@ impl<'a> Run<'a> {
             .indistinct
             .extend(search.features.iter().all(|feature| feature.treatment == Treatment::Constant).then_some(cells[0]));
         let sizes: Vec<usize> = cells.iter().map(|&cell| sheet.kept_len(cell)).collect();
-        let by_row = |of_cell: &dyn Fn(usize) -> u32| -> Vec<u32> {
-            let mut rows = Vec::with_capacity(described.points.rows);
-            sizes.iter().enumerate().for_each(|(place, &size)| rows.extend(std::iter::repeat_n(of_cell(place), size)));
-            rows
-        };
-        let outcomes = |outcome: RowId| by_row(&|place| sheet.formula(outcome)[cells[place] as usize] as u32);
-        let groups = |by: &Grouping| {
-            let groups = population.groups(self, by);
-            by_row(&|place| groups.partition.parts[key.dataset as usize][place])
-        };
+        let outcomes =
+            |outcome: RowId| Vec::from_iter(cells.iter().map(|&cell| sheet.formula(outcome)[cell as usize] as u32));
+        let groups = |by: &Grouping| population.groups(self, by).partition.parts[key.dataset as usize].clone();
         let inputs: Vec<(Vec<u32>, Vec<bool>, Vec<f64>)> = job
             .asks
             .iter()
@@ -171,7 +164,7 @@ impl<'a> Run<'a> {
                         Vec::new(),
                     )
                 }
-                Ask::Isolation { by, .. } => (groups(by), vec![true; described.points.rows], Vec::new()),
+                Ask::Isolation { by, .. } => (groups(by), vec![true; cells.len()], Vec::new()),
                 Ask::Reach { .. } => Default::default(),
             })
             .collect();
@@ -187,7 +180,7 @@ impl<'a> Run<'a> {
 
         let index = Index::new(described.points);
         let progress = |done: f64| self.settings.advance("finding neighbours", done * share);
-        for (ask, scores) in job.asks.iter().zip(index.scores(&queries.collect::<Vec<_>>(), &progress)) {
+        for (ask, scores) in job.asks.iter().zip(index.scores(&sizes, &queries.collect::<Vec<_>>(), &progress)) {
             let by_cell = scores.map(|scores| {
                 let (scores, mut end) = (ScalarBuffer::from(scores), 0);
                 let of_cell = |(&cell, &size): (&u32, &usize)| {

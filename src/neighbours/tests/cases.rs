@@ -72,8 +72,8 @@ fn a_tie_among_many_labels_is_not_quadratic() {
     // Visiting each pair would take minutes.
     let rows = 30_000;
     let index = Index::new(Points { rows, categories: vec![(0..rows as u32).collect()], ..Points::default() });
-    let labels: &Vec<u32> = &(0..rows as u32).map(|row| row % 2).collect();
-    let scores = index.scores(&[Query::Agreement { k: 1, include_self: false, labels }], &|_| {});
+    let scores =
+        index.scores(&[rows / 2; 2], &[Query::Agreement { k: 1, include_self: false, labels: &[7, 3] }], &|_| {});
     assert_eq!(scores, [Some(vec![14_999.0 / 29_999.0; rows])]);
 }
 
@@ -81,8 +81,12 @@ fn a_tie_among_many_labels_is_not_quadratic() {
 fn a_tie_along_a_whole_line_is_not_quadratic() {
     // Beside the last value, the differences between the others count as zero.
     let values: Vec<f64> = (0..100_000).map(|row| f64::from(row) * 1e-20).chain([f64::MAX]).collect();
-    let labels: &Vec<u32> = &(0..values.len() as u32).map(|row| row % 2).collect();
-    let scores = Index::new(line(&values)).scores(&[Query::Agreement { k: 1, include_self: false, labels }], &|_| {});
+
+    let scores = Index::new(line(&values)).scores(
+        &[50_000, 50_001],
+        &[Query::Agreement { k: 1, include_self: false, labels: &[7, 3] }],
+        &|_| {},
+    );
     assert_eq!(scores[0].as_ref().unwrap()[..100_000], vec![49_999.0 / 99_999.0; 100_000]);
 }
 
@@ -107,7 +111,7 @@ fn what_cannot_be_scored_is_undefined() {
         Query::Reach { k: 1, include_self: false },
         Query::Reach { k: usize::MAX, include_self: false },
         Query::Lipschitz { constant: 1.0, scores: &[0.5] },
-        Query::Agreement { k: 1, include_self: true, labels: &[0, 1] },
+        Query::Agreement { k: 2, include_self: true, labels: &[0] },
     ];
     for values in [&[][..], &[1.0]] {
         let index = Index::new(line(values));

@@ -9,7 +9,7 @@ use super::super::neighbourhood::Neighbourhoods;
 use super::super::search::{Method, cheapest};
 use super::super::{Index, Points, Query};
 use super::brute_force::BruteForce;
-use super::{METHODS, assert_scores};
+use super::{METHODS, assert_scores, own_kinds};
 
 /// Repeatable values below `levels` that look random. They are far quicker to make than by a strategy per value.
 fn noise(seed: u64, rows: usize, levels: u32) -> Vec<u32> {
@@ -158,7 +158,7 @@ proptest! {
         let scores: &Vec<f64> = &extreme(3).iter().map(|&score| if score.is_nan() { 0.5 } else { score }).collect();
         let queries = [Query::Reach { k: 3, include_self: false }, Query::Lipschitz { constant, scores }];
         let index = Index::new(points);
-        assert_scores(&index, &queries, &index.scores(&queries, &|_| {}));
+        assert_scores(&index, &queries, &index.scores(&own_kinds(&index), &queries, &|_| {}));
     }
 }
 
@@ -170,7 +170,9 @@ fn the_thread_count_changes_no_bit() {
     let queries = [Query::Agreement { k: 7, include_self: false, labels }, Query::Reach { k: 7, include_self: false }];
     let with_threads = |threads| {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-        pool.install(|| METHODS.map(|method| Index::new(points.clone()).scores_by(method, &queries, &|_| {})))
+        pool.install(|| {
+            METHODS.map(|method| Index::new(points.clone()).scores_by(method, &vec![1; rows], &queries, &|_| {}))
+        })
     };
     assert_eq!(with_threads(1), with_threads(3));
 }
@@ -179,7 +181,7 @@ fn the_thread_count_changes_no_bit() {
 fn narrow_data_takes_the_tree_and_wide_data_the_scan() {
     for (points, expected) in [(cloud(8000, 2), Method::Tree), (cloud(1000, 32), Method::Scan)] {
         let index = Index::new(points);
-        let job = Neighbourhoods::new(&index.space, &[Query::Reach { k: 5, include_self: false }]);
+        let job = Neighbourhoods::new(&index.space, &[], &[Query::Reach { k: 5, include_self: false }]);
         assert_eq!(cheapest(&index, &job).0, expected);
     }
 }
