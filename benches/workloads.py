@@ -150,6 +150,11 @@ def flipped(rows: pl.LazyFrame) -> list[pl.LazyFrame]:
     return [rows.with_columns(pl.col("sex").replace({"sex 0": "sex 1", "sex 1": "sex 0"}), changed=P != P)]
 
 
+def twice(query: Query) -> Query:
+    """For two tables. Polars would notice that they are the same, and answer once, if it got both queries together."""
+    return lambda rows: [result.lazy() for result in pl.collect_all(query(rows), engine="streaming")] + query(rows)
+
+
 @dataclass(frozen=True)
 class Workload:
     policy: str
@@ -191,7 +196,7 @@ WORKLOADS = {
         "".join(f"report equal_opportunity(by {by}) where age between {low} and {high};" for by, low, high in RULES),
         lambda rows: [grouped([by], TPR)(rows.filter(pl.col("age").is_between(a, b)))[0] for by, a, b in RULES],
     ),
-    "compare": Workload(RATES[0], lambda rows: RATES[1](rows) + RATES[1](rows.clone()), job="compare"),
+    "compare": Workload(RATES[0], twice(RATES[1]), job="compare"),
     "scan": Workload(EXPLORED, segments, job="scan"),
     "repair, reweigh": Workload(EXPLORED, reweighed, job="reweigh"),
     "repair, resample": Workload(EXPLORED, resampled, job="resample"),

@@ -113,6 +113,13 @@ pub struct RowFacts {
     pub bounds: Bounds,
 }
 
+impl Row {
+    /// Its inputs, but for the column that a flip changes.
+    pub fn counted_inputs(&self) -> Vec<RowId> {
+        if let Row::Flip(_, _, value) = *self { vec![value] } else { self.inputs() }
+    }
+}
+
 impl Shared for Row {
     type Facts = RowFacts;
 

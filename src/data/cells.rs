@@ -52,9 +52,16 @@ impl ColumnBuilder {
             &mut keys,
             text,
             spans.iter().map(|span| span.start as usize..span.end as usize),
-            decode,
+            |row, cell| decode(row, cell).map(into_bytes),
         )?;
-        dictionary(keys, None, self.interner.values())
+        dictionary(keys, None, self.interner.values()?)
+    }
+}
+
+fn into_bytes(text: Cow<'_, str>) -> Cow<'_, [u8]> {
+    match text {
+        Cow::Borrowed(text) => text.as_bytes().into(),
+        Cow::Owned(text) => text.into_bytes().into(),
     }
 }
 

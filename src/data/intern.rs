@@ -4,10 +4,9 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow_array::builder::{ArrayBuilder, StringBuilder};
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, ArrayRef, DictionaryArray, GenericBinaryArray, Int32Array, OffsetSizeTrait};
-use arrow_buffer::NullBuffer;
+use arrow_array::{Array, ArrayRef, DictionaryArray, GenericBinaryArray, Int32Array, OffsetSizeTrait, StringArray};
+use arrow_buffer::{NullBuffer, OffsetBuffer};
 use arrow_cast::cast;
 use arrow_schema::DataType;
 
@@ -16,10 +15,12 @@ use super::limits::MIB;
 use super::numbering::{Numbering, Tag};
 use crate::vector;
 
-/// A dictionary is copied whenever it grows, so one with more entries than this and than a batch is started afresh.
+/// A dictionary is copied whenever it grows, so it is given up with more entries than this and than half a batch.
 const FEW_ENTRIES: usize = 4096;
 const MAX_KEPT_BYTES: usize = 4 * MIB;
 const MAX_RECENT: usize = 1024;
+/// A longer cell is always looked up, as a file may store it once for any number of rows.
+const MAX_LISTED_BYTES: usize = 256;
 
 /// Builds dictionary arrays for one column. Batches share one array of values until a new cell appears.
 #[derive(Default)]
@@ -29,23 +30,43 @@ pub struct Interner {
     /// Whether those are tagged by their views.
     has_views: bool,
     numbering: Numbering,
-    values: Option<StringBuilder>,
+    entries: Entries,
     published: Option<ArrayRef>,
+    /// Whether cells differ too much to be worth looking up, so that each row gets an entry of its own.
+    is_listing: bool,
+}
+
+/// Texts, one after another.
+#[derive(Default)]
+pub struct Entries {
+    bytes: Vec<u8>,
+    ends: Vec<usize>,
+}
+
+impl Entries {
+    #[inline(always)]
+    pub fn push(&mut self, text: &[u8]) {
+        self.bytes.extend_from_slice(text);
+        self.ends.push(self.bytes.len());
+    }
+
+    /// It is much quicker to check all for UTF-8 at once.
+    pub fn to_array(&self) -> Result<ArrayRef, Problem> {
+        i32::try_from(self.bytes.len())?;
+        let offsets = OffsetBuffer::new([0].into_iter().chain(self.ends.iter().map(|&end| end as i32)).collect());
+        Ok(Arc::new(StringArray::try_new(offsets, self.bytes[..].into(), None)?))
+    }
 }
 
 impl Interner {
-    /// How many rows to take at once, for the copying of the dictionary to be a small part of the work.
-    pub fn worthwhile_rows(&self) -> usize {
-        self.values.as_ref().filter(|values| values.values_slice().len() <= MAX_KEPT_BYTES).map_or(0, |v| 32 * v.len())
-    }
-
     /// Gets ready for an array of this many rows.
     pub fn start(&mut self, rows: usize) {
-        let is_too_large = |values: &StringBuilder| {
-            values.len() > rows.max(FEW_ENTRIES) || values.values_slice().len() > MAX_KEPT_BYTES
-        };
-        if self.values.as_ref().is_some_and(is_too_large) {
-            *self = Interner::default();
+        let (entries, bytes) = (self.entries.ends.len(), self.entries.bytes.len());
+        let is_listing = self.is_listing || entries > FEW_ENTRIES.max(rows / 2);
+        if is_listing || bytes > MAX_KEPT_BYTES {
+            let entries =
+                Entries { bytes: Vec::with_capacity(bytes.min(MAX_KEPT_BYTES)), ends: Vec::with_capacity(rows) };
+            *self = Interner { is_listing, entries, ..Interner::default() };
         }
         let slots = rows.next_power_of_two().min(MAX_RECENT);
         if self.recent.len() < slots {
@@ -60,7 +81,7 @@ impl Interner {
         keys: &mut Vec<u32>,
         text: &'t [u8],
         cells: impl ExactSizeIterator<Item = Range<usize>>,
-        decode: impl Fn(usize, &'t [u8]) -> Result<Cow<'t, str>, Problem>,
+        decode: impl Fn(usize, &'t [u8]) -> Result<Cow<'t, [u8]>, Problem>,
     ) -> Result<(), Problem> {
         let cells = cells.map(move |cell| (Tag::within(text, cell.clone()).unwrap_or(Tag::LONG), cell));
         self.extend_with(keys, false, cells, |cell| (text, cell), decode)
@@ -74,18 +95,24 @@ impl Interner {
         are_views: bool,
         mut cells: impl ExactSizeIterator<Item = (Tag, C)>,
         bytes: impl Fn(C) -> (&'t [u8], Range<usize>),
-        decode: impl Fn(usize, &'t [u8]) -> Result<Cow<'t, str>, Problem>,
+        decode: impl Fn(usize, &'t [u8]) -> Result<Cow<'t, [u8]>, Problem>,
     ) -> Result<(), Problem> {
         if std::mem::replace(&mut self.has_views, are_views) != are_views {
             self.recent.fill((Tag::VACANT, 0));
         }
         let (start, mut row) = (keys.len(), 0);
         keys.resize(start + cells.len(), 0);
+        if self.is_listing {
+            for (row, (key, (_, cell))) in keys[start..].iter_mut().zip(cells).enumerate() {
+                *key = self.key_of(bytes(cell), |cell| decode(row, cell))?;
+            }
+            return Ok(());
+        }
         while let Some((recalled, tag, cell)) = recall(&self.recent, &mut cells, &mut keys[start + row..]) {
             row += recalled;
             let short = if are_views { tag.unviewed() } else { Some(tag).filter(|tag| *tag != Tag::LONG) };
             let known = short.and_then(|short| self.numbering.find_short(short));
-            let key = known.map_or_else(|| self.key_of(bytes(cell), &|cell| decode(row, cell)), Ok)?;
+            let key = known.map_or_else(|| self.key_of(bytes(cell), |cell| decode(row, cell)), Ok)?;
             if short.is_some() {
                 let slot = tag.slot(self.recent.len());
                 self.recent[slot] = (tag, key);
@@ -96,25 +123,26 @@ impl Interner {
         Ok(())
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn key_of<'t>(
         &mut self,
         (text, cell): (&'t [u8], Range<usize>),
-        decode: &dyn Fn(&'t [u8]) -> Result<Cow<'t, str>, Problem>,
+        decode: impl Fn(&'t [u8]) -> Result<Cow<'t, [u8]>, Problem>,
     ) -> Result<u32, Problem> {
-        let values = self.values.get_or_insert_with(|| StringBuilder::with_capacity(0, 0));
-        let key = self.numbering.number(text, cell.clone());
-        if key as usize == values.len() {
-            values.append_value(decode(&text[cell])?);
+        let new = self.entries.ends.len() as u32;
+        let is_listed = self.is_listing && cell.len() <= MAX_LISTED_BYTES;
+        let key = if is_listed { new } else { self.numbering.number(text, cell.clone(), new) };
+        if key == new {
+            self.entries.push(&decode(&text[cell])?);
             self.published = None;
         }
         Ok(key)
     }
 
     /// The cells so far, each at the place that its key gives.
-    pub fn values(&mut self) -> ArrayRef {
-        let values = self.values.get_or_insert_with(|| StringBuilder::with_capacity(0, 0));
-        self.published.get_or_insert_with(|| Arc::new(values.finish_cloned())).clone()
+    pub fn values(&mut self) -> Result<ArrayRef, Problem> {
+        let values = self.published.take().map_or_else(|| self.entries.to_array(), Ok)?;
+        Ok(self.published.insert(values).clone())
     }
 
     /// Turns a column of plain text into a dictionary. Other columns stay as they are.
@@ -126,14 +154,13 @@ impl Interner {
             .expect("text is interned whole")
     }
 
-    /// Turns the bytes of a column of text into a dictionary. Only each distinct cell has to be checked for UTF-8.
+    /// Turns the bytes of a column of text into a dictionary. Only its entries have to be checked for UTF-8.
     pub fn decoded(&mut self, array: &ArrayRef) -> Result<ArrayRef, Problem> {
         fn cells<O: OffsetSizeTrait>(texts: &GenericBinaryArray<O>) -> impl ExactSizeIterator<Item = Range<usize>> {
             texts.value_offsets().windows(2).map(|ends| ends[0].as_usize()..ends[1].as_usize())
         }
         self.start(array.len());
-        let (mut keys, decode) =
-            (Vec::new(), |_, cell| str::from_utf8(cell).map(Cow::Borrowed).map_err(Problem::corrupt));
+        let (mut keys, decode) = (Vec::new(), |_, cell| Ok(Cow::Borrowed(cell)));
         if let Some(texts) = array.as_binary_opt::<i32>() {
             self.extend(&mut keys, texts.value_data(), cells(texts), decode)?;
         } else if let Some(texts) = array.as_binary_opt::<i64>() {
@@ -152,7 +179,7 @@ impl Interner {
             let cells = views.iter().map(|&view| Tag::new(view)).enumerate().map(|(row, tag)| (tag, row));
             self.extend_with(&mut keys, true, cells, bytes, decode)?;
         }
-        dictionary(keys, array.nulls().cloned(), self.values())
+        dictionary(keys, array.nulls().cloned(), self.values()?)
     }
 }
 

@@ -13,8 +13,8 @@ pub fn fold<S: Send>(
     batches: &[RecordBatch],
     request: &[ColumnRequest],
     sizes: Sizes,
-    read: impl Fn(&[RecordBatch]) -> (S, ControlFlow<()>) + Sync,
-    mut merge: impl FnMut(S) + Send,
+    read: impl Fn(usize, &[RecordBatch]) -> (S, ControlFlow<()>) + Sync,
+    mut merge: impl FnMut(S) -> ControlFlow<()> + Send,
 ) -> Result<(), DataError> {
     let Some(headers) = batches.first().map(|batch| super::headers_of(batch.schema_ref())) else { return Ok(()) };
     let headers = HeaderIndex::new(&headers);
@@ -41,9 +41,9 @@ pub fn fold<S: Send>(
         }
     }
     let consume = |(state, flow)| {
-        merge(state);
+        merge(state)?;
         flow
     };
-    schedule::run_in_order(parts.iter(), |part| read(part), consume);
+    schedule::run_in_order(parts.iter().enumerate(), |(number, part)| read(number, part), consume);
     Ok(())
 }

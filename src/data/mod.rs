@@ -33,7 +33,7 @@ mod xlsx;
 use std::collections::{HashMap, HashSet};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering};
+
 use std::time::SystemTime;
 
 use arrow_array::{Array, ArrayRef, RecordBatch, RecordBatchReader};
@@ -42,14 +42,17 @@ use arrow_schema::{ArrowError, DataType, Schema};
 use rayon::prelude::*;
 use tempfile::TempPath;
 
+pub(crate) use self::parquet::ParquetCopy;
 pub use error::DataError;
 pub(crate) use intern::Interner;
+pub(crate) use limits::COLUMNAR_BATCH_ROWS;
 use limits::Sizes;
 pub(crate) use numbering::Numbering;
+pub(crate) use schedule::lock;
 use selection::{OpenFile, Selection};
 pub(crate) use survey::{common_type, typed_columns};
 use table::Opening;
-pub(crate) use write::{TableFormat, TableWriter, converted};
+pub(crate) use write::{CsvWriter, ParquetWriter, TableFormat, converted};
 
 pub use crate::plan::{ColumnRequest, Usage};
 use crate::text::{find_header, fold};
@@ -188,33 +191,37 @@ impl Source {
     pub(crate) fn each_requested<E: From<DataError> + Send>(
         &self,
         request: &[ColumnRequest],
-        sink: impl FnMut(RecordBatch) -> Result<(), E> + Send,
+        mut sink: impl FnMut(RecordBatch) -> Result<(), E> + Send,
     ) -> Result<Vec<u64>, E> {
-        self.each_prepared(request, Ok, sink)
+        self.each_prepared(request, Ok, |batches| batches.into_iter().try_for_each(&mut sink))
     }
 
-    /// Prepares batches side by side, and gives what comes of each to `sink`, in order.
+    /// Prepares batches side by side, and gives what comes of those of each part to `sink`, in order.
     pub(crate) fn each_prepared<T: Send, E: From<DataError> + Send>(
         &self,
         request: &[ColumnRequest],
         prepare: impl Fn(RecordBatch) -> Result<T, E> + Sync,
-        mut sink: impl FnMut(T) -> Result<(), E> + Send,
+        mut sink: impl FnMut(Vec<T>) -> Result<(), E> + Send,
     ) -> Result<Vec<u64>, E> {
-        let (mut result, failed) = (Ok(()), AtomicBool::new(false));
+        let mut result = Ok(());
         let keep = |prepared: &mut Vec<Result<T, E>>, batch: &RecordBatch| {
             prepared.push(prepare(if self.batches.is_some() {
                 batch.clone()
             } else {
                 parquet::with_plain_numbers(batch)
             }));
-            if failed.load(Ordering::Relaxed) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            ControlFlow::Continue(())
         };
-        let rows = self.fold(request, &|_| {}, Vec::new, keep, |prepared| {
-            if result.is_ok() {
-                result = prepared.into_iter().try_for_each(|prepared| sink(prepared?));
-                failed.store(result.is_err(), Ordering::Relaxed);
-            }
-        });
+        let rows = self.fold_numbered(
+            request,
+            &|_| {},
+            |_| Vec::new(),
+            keep,
+            |prepared| {
+                result = prepared.into_iter().collect::<Result<_, E>>().and_then(&mut sink);
+                if result.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+            },
+        );
         result.and(rows.map_err(E::from))
     }
 
@@ -242,12 +249,33 @@ impl Source {
         update: impl Fn(&mut S, &RecordBatch) -> ControlFlow<()> + Sync,
         mut merge: impl FnMut(S) + Send,
     ) -> Result<Vec<u64>, DataError> {
+        self.fold_numbered(
+            request,
+            progress,
+            |_| start(),
+            update,
+            |state| {
+                merge(state);
+                ControlFlow::Continue(())
+            },
+        )
+    }
+
+    /// Likewise, but `start` is told how many parts come before, and `merge` may end the reading too.
+    pub(crate) fn fold_numbered<S: Send>(
+        &self,
+        request: &[ColumnRequest],
+        progress: &(dyn Fn(u64) + Sync),
+        start: impl Fn(usize) -> S + Sync,
+        update: impl Fn(&mut S, &RecordBatch) -> ControlFlow<()> + Sync,
+        mut merge: impl FnMut(S) -> ControlFlow<()> + Send,
+    ) -> Result<Vec<u64>, DataError> {
         let selections = (self.files.iter().zip(&self.opened))
             .map(|(file, opened)| Selection::new(file, opened, request))
             .collect::<Result<Vec<_>, _>>()?;
         if let Some(batches) = &self.batches {
-            let read = |part: &[RecordBatch]| {
-                let mut state = start();
+            let read = |number: usize, part: &[RecordBatch]| {
+                let mut state = start(number);
                 let flow = part.iter().try_for_each(|batch| update(&mut state, batch));
                 progress(part.iter().map(|batch| batch.num_rows() as u64).sum());
                 (state, flow)
@@ -257,9 +285,9 @@ impl Source {
         let mut rows = vec![0; self.files.len()];
         let mut failure = None;
         schedule::run_in_order(
-            parts::split(&selections, self.sizes),
-            |part| {
-                let (mut state, bytes) = (start(), part.bytes);
+            parts::split(&selections, self.sizes).enumerate(),
+            |(number, part)| {
+                let (mut state, bytes) = (start(number), part.bytes);
                 let outcome = part.read(&selections, &mut |batch| update(&mut state, batch));
                 progress(bytes);
                 (state, outcome)
@@ -267,7 +295,7 @@ impl Source {
             |(state, outcome)| match outcome {
                 Ok(done) => {
                     done.rows.iter().for_each(|&(file, count)| rows[file] += count);
-                    merge(state);
+                    merge(state)?;
                     done.flow
                 }
                 Err(failed) => {

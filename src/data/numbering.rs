@@ -18,6 +18,8 @@ pub struct Numbering {
 }
 
 impl Numbering {
+    pub const UNKNOWN: u32 = u32::MAX;
+
     pub fn count(&self) -> usize {
         self.short.len() + self.long.len()
     }
@@ -27,10 +29,16 @@ impl Numbering {
         self.short.get(&tag).copied()
     }
 
-    /// The number of the cell at this place in `text`. A new one gets what was the count.
+    /// The numbers of those cells that are short and have one. In a loop that does nothing else, many reads from
+    /// memory overlap.
+    pub fn known(&self, text: &[u8], cells: impl Iterator<Item = Range<usize>>) -> Vec<u32> {
+        let tags: Vec<Tag> = cells.map(|cell| Tag::within(text, cell).unwrap_or(Tag::LONG)).collect();
+        tags.into_iter().map(|tag| self.find_short(tag).unwrap_or(Numbering::UNKNOWN)).collect()
+    }
+
+    /// The number of the cell at this place in `text`. If it has none yet, it gets `new`.
     #[inline]
-    pub fn number(&mut self, text: &[u8], cell: Range<usize>) -> u32 {
-        let new = self.count() as u32;
+    pub fn number(&mut self, text: &[u8], cell: Range<usize>, new: u32) -> u32 {
         let Numbering { short, long, hasher, written } = self;
         if let Some(tag) = Tag::within(text, cell.clone()) {
             return *short.entry(tag).or_insert(new);

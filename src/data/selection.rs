@@ -44,6 +44,11 @@ impl OpenFile {
         self.table.is_typed()
     }
 
+    /// Whether all its columns are stored in Parquet.
+    pub fn is_only_parquet(&self) -> bool {
+        self.table.is_parquet() && self.folder_keys.is_empty()
+    }
+
     pub fn metadata(&self) -> HashMap<String, String> {
         self.table.metadata()
     }

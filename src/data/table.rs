@@ -23,6 +23,10 @@ pub trait Table: Send + Sync {
         false
     }
 
+    fn is_parquet(&self) -> bool {
+        false
+    }
+
     /// Fails if the file has a column beyond its headers, which a copy of it would lose.
     fn refuse_unlisted(&self, _path: &Path) -> Result<(), Problem> {
         Ok(())

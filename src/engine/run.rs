@@ -1,11 +1,14 @@
 //! Joins the reading, counting and judging of one plan.
 
 use std::ops::ControlFlow;
+use std::sync::Mutex;
+
+use arrow_array::RecordBatch;
 
 use super::judge::{Settings, has_too_many_groups, judge};
 use super::scan::Accumulator;
 use crate::check::node::Dataset;
-use crate::data::Source;
+use crate::data::{Source, lock};
 use crate::diagnostic::{Diagnostic, Error};
 use crate::outcome::{FileSummary, Outcome};
 use crate::plan::{Plan, Scan};
@@ -43,26 +46,46 @@ impl Plan {
 impl<'p> Accumulator<'p> {
     /// Counts all rows of a table, on the current rayon pool.
     pub fn read(&mut self, source: &Source, settings: &Settings) -> Result<(), Error> {
+        self.read_with(source, settings, |_| (), |(), part, batch| part.update(batch), |()| Ok(()))
+    }
+
+    /// Likewise, with something beside the accumulator of each part. `start` makes it from the part's number, `count`
+    /// gives a batch to the accumulator, and `end` gets it back, in the order of the parts.
+    pub(crate) fn read_with<T: Send>(
+        &mut self,
+        source: &Source,
+        settings: &Settings,
+        start: impl Fn(usize) -> T + Sync,
+        count: impl Fn(&mut T, &mut Accumulator<'p>, &RecordBatch) + Sync,
+        mut end: impl FnMut(T) -> Result<(), Error> + Send,
+    ) -> Result<(), Error> {
         let (plan, dataset, scan) = (self.plan, self.dataset, self.scan);
-        let fresh = || plan.accumulator_of(dataset, scan);
-        let update = |part: &mut Accumulator, batch: &_| {
-            part.update(batch);
+        let (spare, mut ended) = (Mutex::new(Vec::new()), Ok(()));
+        let start = |number| {
+            let used = lock(&spare).pop();
+            (start(number), used.unwrap_or_else(|| plan.accumulator_of(dataset, scan)))
+        };
+        let update = |(beside, part): &mut (T, Accumulator<'p>), batch: &_| {
+            count(beside, part, batch);
             if part.is_halted() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        };
+        let merge = |(beside, part): (T, Accumulator<'p>)| {
+            ended = end(beside);
+            let used = self.absorb(part);
+            lock(&spare).extend(used);
+            if ended.is_err() || self.is_halted() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         };
         let size = source.size().max(1) as f64;
         let progress = |done: u64| settings.advance("reading", done as f64 / size);
-        let rows =
-            source.fold(&plan.request(scan), &progress, fresh, update, |part| self.merge(part)).map_err(|error| {
-                let span = error.column.map(|place| &plan.graph.columns[scan.columns[place].column].span);
-                Diagnostic::from(error).at(span)
-            })?;
-        self.name_files(source, rows);
-        Ok(())
-    }
-
-    pub(crate) fn name_files(&mut self, source: &Source, rows: Vec<u64>) {
+        let rows = source.fold_numbered(&plan.request(scan), &progress, start, update, merge);
+        ended?;
+        let rows = rows.map_err(|error| {
+            let span = error.column.map(|place| &plan.graph.columns[scan.columns[place].column].span);
+            Diagnostic::from(error).at(span)
+        })?;
         self.files
             .extend(source.files().iter().zip(rows).map(|(file, rows)| FileSummary { name: file.name.clone(), rows }));
+        Ok(())
     }
 
     /// Judges the rows that it has had.

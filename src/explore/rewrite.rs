@@ -1,15 +1,18 @@
 //! Writes a repaired table, with every column and value as it was.
 
+use std::io::{self, Write};
 use std::path::Path;
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, Float64Array, Int64Array, RecordBatch, UInt32Array};
-use arrow_schema::{DataType, Field, Schema, SchemaRef};
+use arrow_schema::{ArrowError, DataType, Field, Schema, SchemaRef};
 use arrow_select::take::take;
 use rayon::prelude::*;
 
 use super::repair::{Method, Repair, WEIGHT_COLUMN};
-use crate::data::{ColumnRequest, Source, TableFormat, TableWriter, Usage, converted, typed_columns};
+use crate::data::{
+    ColumnRequest, CsvWriter, ParquetCopy, ParquetWriter, Source, TableFormat, Usage, converted, typed_columns,
+};
 use crate::diagnostic::{Diagnostic, Error};
 use crate::files::{self, Existing};
 
@@ -32,7 +35,7 @@ impl Repair {
     ) -> Result<(), Error> {
         let (schema, mut start) = (self.schema(source, columns), 0);
         let request: Vec<ColumnRequest> = columns.iter().map(|(column, _)| column.clone()).collect();
-        let changed = || Error::from(Diagnostic::error("changed", "this is not the data that was repaired"));
+
         let rewrite = |batch: RecordBatch| {
             if start + batch.num_rows() > self.factors.len() {
                 return Err(changed());
@@ -73,24 +76,42 @@ impl Repair {
     pub fn save(&self, source: &Source, path: &Path) -> Result<(), Error> {
         let format = table_format(path)?;
         files::refuse_inputs(path, source.files().iter().map(|file| &file.path))?;
-        let columns = match format {
-            TableFormat::Parquet => typed_columns(source)?,
-            TableFormat::Csv => source
-                .stored_headers()?
-                .into_iter()
-                .map(|name| (ColumnRequest { name, usage: Usage::Verbatim }, DataType::Utf8))
-                .collect(),
+        let write = |content: &dyn Fn(&mut (dyn Write + Send)) -> Result<(), Error>| {
+            Ok(files::write(path, Existing::Replace, |out| content(out).map_err(io::Error::other))?)
         };
-        let write = |out: &mut (dyn std::io::Write + Send)| {
-            let mut writer = match format {
-                TableFormat::Csv => TableWriter::csv(out),
-                TableFormat::Parquet => TableWriter::parquet(self.schema(source, &columns), out)?,
-            };
-            self.rewrite(source, &columns, |batch| Ok(writer.write(&batch)?))?;
-            Ok::<(), Error>(writer.finish()?)
-        };
-        Ok(files::write(path, Existing::Replace, |out| write(out).map_err(std::io::Error::other))?)
+        match format {
+            TableFormat::Csv => {
+                let as_text = |name| (ColumnRequest { name, usage: Usage::Verbatim }, DataType::Utf8);
+                let columns: Vec<_> = source.stored_headers()?.into_iter().map(as_text).collect();
+                write(&|out| {
+                    let mut writer = CsvWriter::new(out);
+                    self.rewrite(source, &columns, |batch| Ok(writer.write(&batch)?.map_err(ArrowError::from)?))?;
+                    Ok(writer.flush().map_err(ArrowError::from)?)
+                })
+            }
+            TableFormat::Parquet
+                if self.method == Method::Reweigh
+                    && let Some(copy) = ParquetCopy::of(source) =>
+            {
+                if copy.rows != self.factors.len() {
+                    return Err(changed());
+                }
+                write(&|out| Ok(copy.write(WEIGHT_COLUMN, &self.factors, out).map_err(ArrowError::from)?))
+            }
+            TableFormat::Parquet => {
+                let columns = typed_columns(source)?;
+                write(&|out| {
+                    let mut writer = ParquetWriter::new(self.schema(source, &columns), out)?;
+                    self.rewrite(source, &columns, |batch| Ok(writer.write(&batch)?))?;
+                    Ok(writer.finish()?)
+                })
+            }
+        }
     }
+}
+
+fn changed() -> Error {
+    Diagnostic::error("changed", "this is not the data that was repaired").into()
 }
 
 fn repeated<T: Clone>(copies: &[f64], of_row: impl Fn(usize) -> T) -> Vec<T> {

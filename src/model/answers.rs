@@ -1,11 +1,12 @@
 //! Compares what the model says of the changed rows with what the data says of them.
 
 use std::collections::{BTreeSet, VecDeque};
+use std::ops::Range;
 
 use arrow_array::{ArrayRef, RecordBatch};
 
 use super::model_error;
-use super::subject::{Labelling, Subject, changed_rows, used_labels};
+use super::subject::{Labelling, Round, Subject, changed_rows, used_labels};
 use crate::check::Graph;
 use crate::check::row::{Flip, RowId};
 use crate::data::headers_of;
@@ -23,6 +24,8 @@ pub struct Answers<'a> {
     reads_subject: bool,
     /// Each round's answers, in the order of the rows. Two passes need not cut the data into the same batches.
     rounds: Vec<Queue>,
+    /// The rows that those answers are for, and that have yet to be compared.
+    rows: Range<usize>,
     /// The labels that a prediction may have.
     known: BTreeSet<String>,
 }
@@ -54,7 +57,16 @@ impl<'a> Answers<'a> {
         let classes = graph.labels.classes.iter().map(|class| class.key.clone());
         let known = classes.chain(labelling.predictions.iter().cloned()).collect();
         let rounds = vec![Queue::default(); labelling.labels()];
-        Answers { graph, subject, labelling, wanted, reads_subject: !own.is_empty(), rounds, known }
+        Answers {
+            graph,
+            subject,
+            labelling,
+            wanted,
+            reads_subject: !own.is_empty(),
+            rounds,
+            rows: 0..labelling.rows(),
+            known,
+        }
     }
 
     /// `sizes` has the round and the number of rows of each batch that was sent.
@@ -63,40 +75,75 @@ impl<'a> Answers<'a> {
         sizes.iter().try_for_each(|&(round, rows)| all.pop(rows).map(|popped| self.rounds[round].0.extend(popped)))
     }
 
-    /// Each flip's value on each row of a batch that has `start` rows before it.
-    pub fn compare(&mut self, batch: &RecordBatch, start: usize) -> Result<Vec<(RowId, Vec<f64>)>, Error> {
-        let (graph, flips, len) = (self.graph, &self.subject.flips, batch.num_rows());
+    fn next_rows(&mut self, len: usize) -> Result<Range<usize>, Error> {
+        let rows = self.rows.start..self.rows.start + len;
+        self.rows.start = rows.end;
+        if rows.end <= self.rows.end { Ok(rows) } else { Err(changed_rows()) }
+    }
+
+    /// Gives up the answers for its next rows.
+    pub fn split_off(&mut self, len: usize) -> Result<Self, Error> {
+        let rows = self.next_rows(len)?;
+        let share = |(queue, size): (&mut Queue, usize)| queue.pop(size).map(|popped| Queue(popped.into()));
+        let rounds = self.rounds.iter_mut().zip(self.labelling.round_sizes(rows.clone())).map(share);
+        let rounds = rounds.collect::<Result<_, _>>()?;
+        Ok(Answers { wanted: self.wanted.clone(), rounds, rows, known: self.known.clone(), ..*self })
+    }
+
+    pub fn is_spent(&self) -> bool {
+        self.rows.is_empty()
+    }
+
+    /// Each flip's value on each row of its next batch.
+    pub fn compare(&mut self, batch: &RecordBatch) -> Result<Vec<(RowId, Values)>, Error> {
+        let (flips, rows) = (&self.subject.flips, self.next_rows(batch.num_rows())?);
         let watched: Vec<RowId> = flips.iter().map(|&(.., value)| value).collect();
-        let before = evaluate_on(graph, batch, &watched)?;
-        let (mut sums, mut counts) = (vec![vec![0.0; len]; flips.len()], vec![0u8; len]);
-        for (number, round) in self.labelling.rounds(start..start + len)?.enumerate() {
-            let flipped = self.reads_subject.then(|| self.labelling.column(&round)).transpose()?;
+        let before = evaluate_on(self.graph, batch, &watched)?;
+        let mut sums = vec![vec![0.0; rows.len()]; flips.len()];
+        for number in 0..self.rounds.len() {
+            let round = self.labelling.round(rows.clone(), number)?;
+            let places = round.rows.as_ref().map(|places| places.values());
+            let before: Vec<Values> =
+                before.iter().map(|all| places.map_or_else(|| all.clone(), |places| all.take(places))).collect();
             let mut done = 0;
-            for answered in self.rounds[number].pop(round.labels.len())? {
-                let places = done..done + answered.num_rows();
-                let rows: Vec<u32> = match &round.rows {
-                    Some(rows) => rows.values()[places.clone()].to_vec(),
-                    None => (places.start as u32..places.end as u32).collect(),
-                };
-                let flipped = flipped.as_ref().map(|column| (&self.subject.name, column.slice(done, places.len())));
-                let columns: Vec<_> = self.wanted_of(&answered)?.into_iter().chain(flipped).collect();
-                // A constant prediction reads no column, and only a column can give a new batch its length.
-                let answered = if columns.is_empty() { answered } else { RecordBatch::try_from_iter(columns)? };
-                for (place, after) in evaluate_on(graph, &answered, &watched)?.iter().enumerate() {
-                    let changes = self.changes(flips[place], &before[place].take(&rows), after)?;
-                    rows.iter().zip(&changes).for_each(|(&row, change)| sums[place][row as usize] += change);
+            for answered in self.answered(number, &round)? {
+                let len = answered.num_rows();
+                for (place, after) in evaluate_on(self.graph, &answered, &watched)?.iter().enumerate() {
+                    let (changes, sums) =
+                        (self.changes(flips[place], &before[place].slice(done, len), after)?, &mut sums[place]);
+                    match places {
+                        Some(places) => {
+                            places[done..].iter().zip(changes).for_each(|(&row, change)| sums[row as usize] += change)
+                        }
+                        None => vector::update(&mut sums[done..], &changes, |sum, change| sum + change),
+                    }
                 }
-                rows.iter().for_each(|&row| counts[row as usize] += 1);
-                done = places.end;
+                done += len;
             }
         }
-        for (&(_, flip, _), sums) in flips.iter().zip(&mut sums) {
-            let value = move |sum: f64, count: u8| {
-                if flip == Flip::Shift { sum / f64::from(count) } else { sum.clamp(0.0, 1.0) }
-            };
-            vector::update(sums, &counts, value);
-        }
-        Ok(flips.iter().map(|&(id, ..)| id).zip(sums).collect())
+        let counts = self.labelling.rounds_of_each(rows);
+        let value = |(&(id, flip, _), mut sums): (&(RowId, Flip, RowId), Vec<f64>)| {
+            match flip {
+                Flip::Shift => vector::update(&mut sums, &counts, |sum, count| sum / f64::from(count)),
+                Flip::Changed => vector::update(&mut sums, &counts, |sum, _| sum.clamp(0.0, 1.0)),
+            }
+            (id, sums.into())
+        };
+        Ok(flips.iter().zip(sums).map(value).collect())
+    }
+
+    /// The answers to a round, with just the columns that the flips read.
+    fn answered(&mut self, number: usize, round: &Round) -> Result<Vec<RecordBatch>, Error> {
+        let (flipped, mut done) = (self.reads_subject.then(|| self.labelling.column(round)).transpose()?, 0);
+        let batches = self.rounds[number].pop(round.labels.len())?;
+        let read = |answered: RecordBatch| {
+            let flipped = flipped.as_ref().map(|column| (&self.subject.name, column.slice(done, answered.num_rows())));
+            done += answered.num_rows();
+            let columns: Vec<_> = self.wanted_of(&answered)?.into_iter().chain(flipped).collect();
+            // A constant prediction reads no column, and only a column can give a new batch its length.
+            Ok(if columns.is_empty() { answered } else { RecordBatch::try_from_iter(columns)? })
+        };
+        batches.into_iter().map(read).collect()
     }
 
     fn wanted_of(&self, answered: &RecordBatch) -> Result<Vec<(&String, ArrayRef)>, Error> {
@@ -121,14 +168,19 @@ impl<'a> Answers<'a> {
         if flip == Flip::Shift {
             return Ok(vector::zip(&after.numbers(), &before.numbers(), |after, before| after - before));
         }
-        self.refuse_stray_labels(after)?;
+        self.admit(used_labels(after, |_| true).iter().map(|(_, label)| text::match_key(label)))?;
         Ok(vector::map(&Values::from(after.same_label(before)).numbers(), |same| 1.0 - same))
     }
 
+    /// Each part may find a label that the data lacks, but all must find the same.
+    pub fn admit_labels_of(&mut self, part: Answers) -> Result<(), Error> {
+        self.admit(part.known)
+    }
+
     /// A model that answers in other labels than the data's would seem to change every row.
-    fn refuse_stray_labels(&mut self, answers: &Values) -> Result<(), Error> {
+    fn admit(&mut self, labels: impl IntoIterator<Item = String>) -> Result<(), Error> {
         let (known, positive) = (&mut self.known, self.graph.labels.positive.as_ref());
-        for label in used_labels(answers, |_| true).iter().map(|(_, label)| text::match_key(label)) {
+        for label in labels {
             let could_be = positive.map_or(label == "0" || label == "1", |positive| {
                 label == positive.key || known.contains(&positive.key)
             });

@@ -4,13 +4,11 @@ use std::io::{Read, Seek, SeekFrom};
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
-use arrow_array::{ArrayRef, RecordBatch};
-use arrow_schema::{DataType, FieldRef};
-use rayon::prelude::*;
+use arrow_array::RecordBatch;
 use tempfile::NamedTempFile;
 
 use super::{Model, Sink, model_error};
-use crate::data::{Input, ReadOptions, Source, TableWriter, Usage, converted};
+use crate::data::{CsvWriter, Input, ReadOptions, Source, Usage};
 use crate::diagnostic::Error;
 
 /// A command that reads CSV on standard input and writes CSV on standard output. It is run without a shell.
@@ -30,16 +28,6 @@ impl CommandModel {
     }
 }
 
-/// CSV has no lists or bytes, so every column but one of numbers goes as its text.
-fn as_text(batch: &RecordBatch) -> Result<RecordBatch, Error> {
-    let column = |(field, array): (&FieldRef, &ArrayRef)| {
-        let kind = if array.data_type().is_numeric() { array.data_type() } else { &DataType::Utf8 };
-        Ok((field.name().clone(), converted(array, field.name(), kind)?))
-    };
-    let columns = batch.schema_ref().fields().par_iter().zip(batch.columns()).map(column);
-    Ok(RecordBatch::try_from_iter(columns.collect::<Result<Vec<_>, Error>>()?)?)
-}
-
 impl Model for CommandModel {
     fn score(
         &self,
@@ -55,12 +43,10 @@ impl Model for CommandModel {
         command.args(&self.words[1..]).stdin(Stdio::piped());
         command.stdout(output.reopen().map_err(cannot_run)?).stderr(complaints.try_clone().map_err(cannot_run)?);
         let mut child = command.spawn().map_err(cannot_run)?;
-        let mut input = TableWriter::csv(child.stdin.take().expect("its input is piped"));
-        let fed = feed(&mut |batch| {
-            input
-                .write(&as_text(&batch)?)
-                .map_err(|error| model_error(format_args!("could not be given all its rows: {error}")))
-        });
+        let mut input = CsvWriter::new(child.stdin.take().expect("its input is piped"));
+        let cut_off = |error| model_error(format_args!("could not be given all its rows: {error}"));
+        let fed =
+            feed(&mut |batch| input.write(&batch)?.map_err(cut_off)).and_then(|()| input.flush().map_err(cut_off));
         drop(input);
         let status = child.wait().map_err(cannot_run)?;
         if !status.success() {

@@ -1,21 +1,26 @@
 //! Three passes over the data: to learn a column's labels, to send the changed rows, and to meet their answers.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::ops::Range;
+use std::sync::{Arc, Mutex};
 
 use arrow_array::{ArrayRef, RecordBatch};
 use arrow_select::take::take_record_batch;
+use rayon::prelude::*;
 
 use super::answers::Answers;
-use super::subject::{Labelling, Subject};
+use super::subject::{Labelling, Subject, changed_rows};
 use super::{Model, model_error};
 use crate::check::Graph;
 use crate::check::row::{Reading, Row, RowId};
-use crate::data::{Source, Usage};
+use crate::data::{COLUMNAR_BATCH_ROWS, Source, Usage, lock};
 use crate::diagnostic::{Diagnostic, Error};
 use crate::engine::{Accumulator, Settings};
 use crate::plan::Plan;
 use crate::text;
+
+/// The most rows that a model gets at once. A table in memory has larger batches, which threads share in this way.
+const SENT_ROWS: usize = 1 << 18;
 
 /// The labels of a classification rather than whether it is positive, so that a stray label shows.
 fn watched(graph: &Graph, value: RowId) -> RowId {
@@ -40,36 +45,69 @@ pub fn read_with_flips(
     settings: &Settings,
 ) -> Result<(), Error> {
     let (graph, subjects) = (&accumulator.plan.graph, subjects(accumulator.plan));
-    let request = accumulator.plan.request(accumulator.scan);
 
     // The model gets the cells of a flipped column as they are written.
-    let mut as_labels = request.clone();
+    let mut as_labels = accumulator.plan.request(accumulator.scan);
     let flipped = as_labels.iter_mut().filter(|column| subjects.iter().any(|subject| subject.name == column.name));
     flipped.for_each(|column| column.usage = Usage::Label);
     let mut labellings: Vec<Labelling> = subjects.iter().map(|_| Labelling::default()).collect();
-    let label = |batch| subjects.iter().map(|subject| subject.labelling(graph, &batch)).collect();
-    source.each_prepared(&as_labels, label, |next: Vec<Labelling>| {
+    let label = |batch: RecordBatch| {
+        let of_slice = |slice| subjects.iter().map(|subject| subject.labelling(graph, &slice)).collect();
+        slices(&batch, COLUMNAR_BATCH_ROWS).map(of_slice).collect()
+    };
+    let mut parts: Vec<Range<usize>> = Vec::new();
+    source.each_prepared(&as_labels, label, |batches: Vec<Vec<Vec<Labelling>>>| {
         settings.advance("reading", 0.0);
-        let mut each = subjects.iter().zip(&mut labellings).zip(next);
-        each.try_for_each(|((subject, all), next)| subject.extend(graph, all, next))
+        let start = labellings[0].rows();
+        for next in batches.into_iter().flatten() {
+            let mut each = subjects.iter().zip(&mut labellings).zip(next);
+            each.try_for_each(|((subject, all), next)| subject.extend(graph, all, next))?;
+        }
+        parts.push(start..labellings[0].rows());
+        Ok::<(), Error>(())
     })?;
 
     let ask = |(subject, labelling)| ask(graph, subject, labelling, source, model, settings);
-    let mut answers: Vec<Answers> = subjects.iter().zip(&labellings).map(ask).collect::<Result<_, _>>()?;
+    let answers: Vec<Answers> = subjects.iter().zip(&labellings).map(ask).collect::<Result<_, _>>()?;
+    count(accumulator, source, answers, parts, settings)
+}
 
-    let mut start = 0;
-    let rows = source.each_requested(&request, |batch| {
-        let mut given = Vec::new();
-        for answers in &mut answers {
-            given.extend(answers.compare(&batch, start)?);
+fn slices(batch: &RecordBatch, len: usize) -> impl Iterator<Item = RecordBatch> {
+    let rows = batch.num_rows();
+    (0..rows).step_by(len).map(move |start| batch.slice(start, len.min(rows - start)))
+}
+
+/// Counts the parts side by side, each with its share of the answers. `parts` has their rows, as they were first read.
+fn count(
+    accumulator: &mut Accumulator,
+    source: &Source,
+    mut answers: Vec<Answers>,
+    parts: Vec<Range<usize>>,
+    settings: &Settings,
+) -> Result<(), Error> {
+    type Share<'a> = Result<Vec<Answers<'a>>, Error>;
+    let share = |(number, rows): (usize, Range<usize>)| {
+        (number, answers.iter_mut().map(|answers| answers.split_off(rows.len())).collect())
+    };
+    let shares: Mutex<BTreeMap<usize, Share>> = Mutex::new(parts.into_iter().enumerate().map(share).collect());
+    let start = |number| lock(&shares).remove(&number).unwrap_or_else(|| Err(changed_rows()));
+    let count = |share: &mut Share, part: &mut Accumulator, batch: &RecordBatch| {
+        for slice in slices(batch, COLUMNAR_BATCH_ROWS) {
+            let Ok(answers) = share else { return };
+            match answers.iter_mut().map(|answers| answers.compare(&slice)).collect::<Result<Vec<_>, _>>() {
+                Ok(given) => part.update_given(&slice, &given.concat()),
+                Err(error) => *share = Err(error),
+            }
         }
-        start += batch.num_rows();
-        accumulator.update_given(&batch, &given);
-        settings.advance("reading", batch.num_rows() as f64 / labellings[0].rows().max(1) as f64);
-        Ok::<(), Error>(())
-    })?;
-    accumulator.name_files(source, rows);
-    Ok(())
+    };
+    let mut are_all_met = true;
+    let end = |share: Share| {
+        let share = share?;
+        are_all_met &= share.iter().all(Answers::is_spent);
+        answers.iter_mut().zip(share).try_for_each(|(all, part)| all.admit_labels_of(part))
+    };
+    accumulator.read_with(source, settings, start, count, end)?;
+    if accumulator.is_halted() || are_all_met && lock(&shares).is_empty() { Ok(()) } else { Err(changed_rows()) }
 }
 
 /// Has the model score every round of a subject.
@@ -92,13 +130,20 @@ fn ask<'a>(
         let mut start = 0;
         let send = |batch: RecordBatch| {
             settings.advance("asking the model", batch.num_rows() as f64 / labelling.rows() as f64);
-            let rounds = labelling.rounds(start..start + batch.num_rows())?.enumerate();
+            let slices: Vec<_> = slices(&batch, SENT_ROWS).zip((start..).step_by(SENT_ROWS)).collect();
             start += batch.num_rows();
-            for (number, round) in rounds.filter(|(_, round)| !round.labels.is_empty()) {
-                let rows =
-                    round.rows.as_ref().map_or_else(|| Ok(batch.clone()), |rows| take_record_batch(&batch, rows))?;
-                sizes.push((number, rows.num_rows()));
-                sink(replaced(&rows, &subject.name, labelling.column(&round)?)?)?;
+            for number in 0..labelling.labels() {
+                let flipped = |(slice, start): &(RecordBatch, usize)| {
+                    let round = labelling.round(*start..start + slice.num_rows(), number)?;
+                    let rows =
+                        round.rows.as_ref().map_or_else(|| Ok(slice.clone()), |rows| take_record_batch(slice, rows))?;
+                    replaced(&rows, &subject.name, labelling.column(&round)?)
+                };
+                let flipped: Vec<RecordBatch> = slices.par_iter().map(flipped).collect::<Result<_, Error>>()?;
+                for rows in flipped.into_iter().filter(|rows| rows.num_rows() > 0) {
+                    sizes.push((number, rows.num_rows()));
+                    sink(rows)?;
+                }
             }
             Ok::<(), Error>(())
         };

@@ -9,6 +9,7 @@ use arrow_schema::ArrowError;
 use arrow_select::concat::concat;
 use arrow_select::take::take;
 use indexmap::IndexSet;
+use memchr::{memchr, memchr_iter};
 
 use super::model_error;
 use crate::check::Graph;
@@ -52,10 +53,14 @@ pub struct Round {
 pub fn used_labels(values: &Values, counts: impl Fn(usize) -> bool) -> Vec<(u32, String)> {
     let labels = values.labels();
     let (mut is_seen, mut used) = (vec![false; labels.texts.len()], Vec::new());
+    let most = labels.texts.iter().flatten().count();
     for (row, &code) in labels.codes.iter().enumerate() {
         if !is_seen[code as usize] && counts(row) {
             is_seen[code as usize] = true;
             used.extend(labels.texts.get(code).map(|label| (row as u32, label.to_owned())));
+            if used.len() == most {
+                break;
+            }
         }
     }
     used
@@ -90,7 +95,7 @@ impl Subject {
 
     /// Adds the labelling of the rows that come next.
     pub fn extend(&self, graph: &Graph, all: &mut Labelling, next: Labelling) -> Result<(), Error> {
-        let (mut numbers, mut new): (Vec<u8>, _) = ((0..=u8::MAX).collect(), Vec::new());
+        let (mut numbers, mut new): ([u8; 256], _) = (std::array::from_fn(|number| number as u8), Vec::new());
         for (place, key) in next.keys.into_iter().enumerate() {
             let (number, is_new) = all.keys.insert_full(key);
             numbers[place] = number as u8;
@@ -141,29 +146,40 @@ impl Labelling {
         self.of_row.len()
     }
 
-    /// The rounds that give these rows every label that they lack. In each, a row gets the label so many steps after
-    /// its own, so all rows go together and no other column is copied. The round of no steps is for rows without one.
-    pub fn rounds(&self, rows: Range<usize>) -> Result<impl Iterator<Item = Round>, Error> {
+    /// One of the rounds that give these rows every label that they lack. A row gets the label so many steps after its
+    /// own, so all rows go together and no other column is copied. The round of no steps is for rows without one.
+    pub fn round(&self, rows: Range<usize>, steps: usize) -> Result<Round, Error> {
         let (own, labels) = (self.of_row.get(rows).ok_or_else(changed_rows)?, self.labels() as u8);
-        let those = |is_wanted: fn(u8) -> bool| {
-            UInt32Array::from_iter_values((0..own.len() as u32).filter(|&row| is_wanted(own[row as usize])))
+        let places =
+            |marked: &mut dyn Iterator<Item = usize>| UInt32Array::from_iter_values(marked.map(|row| row as u32));
+        let rows = match steps {
+            0 => Some(places(&mut memchr_iter(UNLABELLED, own))),
+            _ => memchr(LEFT_OUT, own).map(|_| places(&mut (0..own.len()).filter(|&row| own[row] != LEFT_OUT))),
         };
-        let kept = own.contains(&LEFT_OUT).then(|| those(|own| own != LEFT_OUT));
-        let unlabelled =
-            if own.contains(&UNLABELLED) { those(|own| own == UNLABELLED) } else { Vec::<u32>::new().into() };
-        let first = Round { labels: vec![0; unlabelled.len()].into(), rows: Some(unlabelled) };
-        let round = move |steps: u8| {
-            let after = move |own: u8| {
-                let label = steps + if own < labels { own } else { 0 };
-                if label < labels { label } else { label - labels }
-            };
-            let labels = match &kept {
-                Some(rows) => rows.values().iter().map(|&row| after(own[row as usize])).collect(),
-                None => vector::map(own, after),
-            };
-            Round { rows: kept.clone(), labels: labels.into() }
+        let after = move |own: u8| {
+            let label = steps as u8 + if own < labels { own } else { 0 };
+            if label < labels { label } else { label - labels }
         };
-        Ok(std::iter::once(first).chain((1..labels).map(round)))
+        let labels = match &rows {
+            Some(rows) => rows.values().iter().map(|&row| after(own[row as usize])).collect(),
+            None => vector::map(own, after),
+        };
+        Ok(Round { rows, labels: labels.into() })
+    }
+
+    /// How many of these rows each round has.
+    pub fn round_sizes(&self, rows: Range<usize>) -> impl Iterator<Item = usize> {
+        let count = |mark: u8| memchr_iter(mark, &self.of_row[rows.clone()]).count();
+        std::iter::once(count(UNLABELLED)).chain(std::iter::repeat(rows.len() - count(LEFT_OUT)))
+    }
+
+    /// How many rounds each of these rows is in.
+    pub fn rounds_of_each(&self, rows: Range<usize>) -> Vec<u8> {
+        let others = self.labels() as u8 - 1;
+        vector::map(
+            &self.of_row[rows],
+            move |own| if own == LEFT_OUT { 0 } else { others + u8::from(own == UNLABELLED) },
+        )
     }
 
     /// The column as it is in a round.

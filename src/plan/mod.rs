@@ -49,6 +49,8 @@ pub struct ScannedColumn {
     pub numeric: bool,
     /// Whether it is only ever a feature, and so may hold lists.
     pub only_a_feature: bool,
+    /// Whether it is only changed for a model, so that counting has no use for it.
+    pub only_flipped: bool,
 }
 
 pub struct ItemPlan {
@@ -139,7 +141,13 @@ impl Graph {
 fn scan(graph: &Graph, dataset: Dataset, tables: Vec<TablePlan>) -> Scan {
     let censuses = census::plan(graph, dataset);
     let roots = tables.iter().flat_map(TablePlan::expressions).chain(censuses.iter().map(|census| census.value));
-    let used = graph.rows.reach(roots.chain(graph.frequency));
+    let roots: Vec<RowId> = roots.chain(graph.frequency).collect();
+    let used = graph.rows.reach(roots.iter().copied());
+    let counted = graph.rows.reach_through(roots, |id| graph.rows[id].counted_inputs());
+    let counted: BTreeSet<usize> = counted
+        .into_iter()
+        .filter_map(|id| if let Row::Column(column) = graph.rows[id] { Some(column) } else { None })
+        .collect();
     let features: BTreeSet<RowId> = tables
         .iter()
         .flat_map(|table| &table.kept)
@@ -162,7 +170,13 @@ fn scan(graph: &Graph, dataset: Dataset, tables: Vec<TablePlan>) -> Scan {
             (false, true) => Usage::Label,
             _ => Usage::Any,
         };
-        ScannedColumn { column, usage, numeric, only_a_feature: !any.contains(&column) }
+        ScannedColumn {
+            column,
+            usage,
+            numeric,
+            only_a_feature: !any.contains(&column),
+            only_flipped: !counted.contains(&column),
+        }
     });
     Scan { columns: columns.collect(), tables, censuses, expressions: used.len() }
 }

@@ -95,6 +95,13 @@ impl Moments {
         self.products.iter_mut().zip(&other.products).for_each(|(product, other)| *product += other);
     }
 
+    /// Merges, and leaves the other empty.
+    pub fn absorb(&mut self, other: &mut Moments) {
+        if other.weight > 0.0 {
+            self.merge(&std::mem::replace(other, Moments::new(self.variables.len())));
+        }
+    }
+
     /// The same moments for some of the variables.
     pub fn select(&self, chosen: &[usize]) -> Moments {
         let pairs = (0..chosen.len()).flat_map(|a| (0..=a).map(move |b| self.product(chosen[a], chosen[b])));

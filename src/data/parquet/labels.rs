@@ -1,9 +1,8 @@
 //! Reads a column of labels from its pages as dictionary arrays, without making each row's value.
 
 use std::borrow::Cow;
-use std::sync::Arc;
 
-use arrow_array::{Array, ArrayRef, StringArray, new_empty_array};
+use arrow_array::{ArrayRef, new_empty_array};
 use arrow_buffer::NullBufferBuilder;
 use arrow_schema::DataType;
 use bytes::Bytes;
@@ -14,7 +13,7 @@ use parquet::file::metadata::ColumnChunkMetaData;
 use super::runs::{Runs, cut_short};
 use super::stretch::wrong_rows;
 use crate::data::error::Problem;
-use crate::data::intern::{Interner, dictionary};
+use crate::data::intern::{Entries, Interner, dictionary};
 use crate::data::strict_cast;
 
 /// Whether a chunk holds text, or whole numbers of which there are few, in the usual encodings.
@@ -42,13 +41,9 @@ pub struct LabelColumn {
     /// The type of the values that it gives.
     kind: DataType,
     is_nullable: bool,
-    /// The rows that are still to be decoded.
-    rows_left: usize,
     page: DataPage,
     dictionary: StoredDictionary,
     interner: Interner,
-    /// Rows that were decoded ahead.
-    ready: ArrayRef,
 }
 
 struct StoredDictionary {
@@ -76,7 +71,7 @@ struct Keys {
 }
 
 impl LabelColumn {
-    pub fn new(pages: Box<dyn PageReader>, chunk: &ColumnChunkMetaData, kind: &DataType, rows: usize) -> Self {
+    pub fn new(pages: Box<dyn PageReader>, chunk: &ColumnChunkMetaData, kind: &DataType) -> Self {
         let (width, kind) = match chunk.column_type() {
             Type::INT32 => (Some(4), kind.clone()),
             Type::INT64 => (Some(8), kind.clone()),
@@ -88,11 +83,9 @@ impl LabelColumn {
             width,
             kind,
             is_nullable: chunk.column_descr().max_def_level() > 0,
-            rows_left: rows,
             page: DataPage { rows_left: 0, levels: None, cells: Cells::Plain(Bytes::new()) },
-            dictionary: StoredDictionary { plain: Bytes::new(), cells: Vec::new(), values: empty.clone() },
+            dictionary: StoredDictionary { plain: Bytes::new(), cells: Vec::new(), values: empty },
             interner: Interner::default(),
-            ready: empty,
         }
     }
 
@@ -110,19 +103,7 @@ impl LabelColumn {
                 _ => break,
             }
         }
-        (0..rows).step_by(batch_rows).try_for_each(|start| self.decode(batch_rows.min(rows - start)).map(drop))
-    }
-
-    /// The next rows. Every call but the last must ask for the same number.
-    pub fn next(&mut self, rows: usize) -> Result<ArrayRef, Problem> {
-        if self.ready.is_empty() {
-            let ahead = self.interner.worthwhile_rows().next_multiple_of(rows).max(rows).min(self.rows_left);
-            self.ready = self.decode(ahead)?;
-            self.rows_left -= ahead;
-        }
-        let batch = self.ready.slice(0, rows);
-        self.ready = self.ready.slice(rows, self.ready.len() - rows);
-        Ok(batch)
+        (0..rows).step_by(batch_rows).try_for_each(|start| self.next(batch_rows.min(rows - start)).map(drop))
     }
 
     /// Whether its pages hold rows beyond those that were read.
@@ -130,7 +111,7 @@ impl LabelColumn {
         self.page.rows_left > 0 || self.pages.any(|page| !page.is_ok_and(|page| page.num_values() == 0))
     }
 
-    fn decode(&mut self, rows: usize) -> Result<ArrayRef, Problem> {
+    pub fn next(&mut self, rows: usize) -> Result<ArrayRef, Problem> {
         let mut keys = Keys { keys: Vec::with_capacity(rows + super::runs::BLOCK), are_interned: false };
         let (mut nulls, mut levels) = (NullBufferBuilder::new(rows), Vec::new());
         while nulls.len() < rows {
@@ -155,7 +136,7 @@ impl LabelColumn {
             self.page.rows_left -= count;
         }
         let values = if keys.are_interned {
-            strict_cast(&self.interner.values(), &self.kind)?
+            strict_cast(&self.interner.values()?, &self.kind)?
         } else {
             self.dictionary.values.clone()
         };
@@ -235,9 +216,10 @@ impl LabelColumn {
         let mut stored = PlainCells { plain, width: self.width, end: 0, is_cut_short: false };
         let cells: Vec<_> = (0..entries).map(|_| stored.next()).collect();
         stored.finish()?;
-        let texts = cells.iter().map(|cell| text_of(&plain[cell.clone()], self.width).map(Some));
-        let texts: ArrayRef = Arc::new(texts.collect::<Result<StringArray, _>>()?);
-        self.dictionary = StoredDictionary { plain: plain.clone(), cells, values: strict_cast(&texts, &self.kind)? };
+        let mut texts = Entries::default();
+        cells.iter().try_for_each(|cell| text_of(&plain[cell.clone()], self.width).map(|text| texts.push(&text)))?;
+        self.dictionary =
+            StoredDictionary { plain: plain.clone(), cells, values: strict_cast(&texts.to_array()?, &self.kind)? };
         Ok(())
     }
 }
@@ -272,11 +254,12 @@ impl PlainCells<'_> {
     }
 }
 
-fn text_of(cell: &[u8], width: Option<usize>) -> Result<Cow<'_, str>, Problem> {
+#[inline(always)]
+fn text_of(cell: &[u8], width: Option<usize>) -> Result<Cow<'_, [u8]>, Problem> {
     match (width, cell.try_into(), cell.try_into()) {
-        (None, ..) => str::from_utf8(cell).map(Cow::Borrowed).map_err(Problem::corrupt),
-        (_, Ok(four), _) => Ok(i32::from_le_bytes(four).to_string().into()),
-        (_, _, Ok(eight)) => Ok(i64::from_le_bytes(eight).to_string().into()),
+        (None, ..) => Ok(cell.into()),
+        (_, Ok(four), _) => Ok(i32::from_le_bytes(four).to_string().into_bytes().into()),
+        (_, _, Ok(eight)) => Ok(i64::from_le_bytes(eight).to_string().into_bytes().into()),
         _ => Err(cut_short()),
     }
 }

@@ -1,6 +1,7 @@
 //! Reads Parquet. A piece is a row group, or a stretch of a large one.
 
 mod chunks;
+mod copy;
 mod labels;
 mod runs;
 mod stretch;
@@ -14,6 +15,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::{ArrayRef, RecordBatch};
 use arrow_cast::cast;
 use arrow_schema::{DataType, FieldRef, Schema};
+pub use copy::ParquetCopy;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
 use parquet::file::metadata::ParquetStatisticsPolicy;
 use stretch::Reader;
@@ -56,6 +58,10 @@ impl Table for ParquetTable {
         true
     }
 
+    fn is_parquet(&self) -> bool {
+        true
+    }
+
     fn pieces<'a>(&'a self, scan: Scan<'a>) -> Result<Pieces<'a>, Problem> {
         let reader = Arc::new(Reader::new(scan, self.footer.clone().map_or_else(|| read_footer(scan.path), Ok)?));
         let mut pieces = Vec::new();
@@ -83,8 +89,8 @@ impl Table for ParquetTable {
     }
 }
 
-/// The footer, with categoricals as their values: a chunk of labels is made a dictionary whatever its type.
-fn read_footer(path: &Path) -> Result<ArrowReaderMetadata, Problem> {
+/// The footer, without its statistics.
+fn stored_footer(path: &Path) -> Result<ArrowReaderMetadata, Problem> {
     let options = ArrowReaderOptions::new()
         .with_column_stats_policy(ParquetStatisticsPolicy::SkipAll)
         .with_size_stats_policy(ParquetStatisticsPolicy::SkipAll)
@@ -94,6 +100,12 @@ fn read_footer(path: &Path) -> Result<ArrowReaderMetadata, Problem> {
     if in_groups != footer.metadata().file_metadata().num_rows().into() {
         return Err(Problem::corrupt("its row groups do not add up to its number of rows"));
     }
+    Ok(footer)
+}
+
+/// The footer, with categoricals as their values: a chunk of labels is made a dictionary whatever its type.
+fn read_footer(path: &Path) -> Result<ArrowReaderMetadata, Problem> {
+    let footer = stored_footer(path)?;
     let values = |field: &FieldRef| match field.data_type() {
         DataType::Dictionary(_, values) => Arc::new(field.as_ref().clone().with_data_type(values.as_ref().clone())),
         _ => field.clone(),

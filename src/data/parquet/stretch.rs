@@ -91,7 +91,7 @@ impl<'a> Reader<'a> {
             columns.push(match leaves[..] {
                 [leaf] if holds_labels(group.column(leaf), kind) => {
                     let pages = SerializedPageReader::new(chunks.clone(), group.column(leaf), group_rows, None)?;
-                    let mut labels = LabelColumn::new(Box::new(pages), group.column(leaf), kind, rows.len());
+                    let mut labels = LabelColumn::new(Box::new(pages), group.column(leaf), kind);
                     labels.skip(rows.start, batch_rows)?;
                     Column::Labels(Box::new(labels))
                 }

@@ -98,12 +98,12 @@ pub fn distinct_values(distinct: &ArrayRef, missing: &Missing) -> Result<Values,
         return Ok(Values::Numbers { values: values.iter().copied().chain([f64::NAN]).collect(), single });
     }
     let declared: HashSet<&str> = missing.declared.iter().map(|literal| literal.key.as_str()).collect();
-    let is_present = |cell: &&str| {
-        !(cell.trim().is_empty()
+    let is_present = |cell: &str| {
+        !(!cell.as_bytes().first().is_some_and(u8::is_ascii_graphic) && cell.trim().is_empty()
             || missing.numeric && is_missing_number(cell)
             || !declared.is_empty() && declared.contains(text::match_key(cell).as_str()))
     };
-    let texts = Texts::new(spelt(distinct)?.iter().map(|cell| cell.filter(is_present)).chain([None]).collect());
+    let texts = Texts::new(spelt(distinct)?, is_present);
     Ok(Values::Labels(Labels { codes: (0..texts.len() as u32).collect(), texts }))
 }
 

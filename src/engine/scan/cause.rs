@@ -6,7 +6,6 @@ use serde::{Deserialize, Serialize};
 
 use super::frame::Frame;
 use super::values::unflag;
-use crate::check::arena::Shared;
 use crate::check::row::{Domain, Row, RowId, Rows};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -60,7 +59,7 @@ impl Frame {
                 Row::If(condition, a, b) => {
                     vec![unflag(self.flags(rows, condition)[row]).map_or(condition, |holds| if holds { a } else { b })]
                 }
-                ref other => other.inputs(),
+                ref other => other.counted_inputs(),
             };
             for input in inputs {
                 if self.is_missing(rows, input, row) {

@@ -173,12 +173,16 @@ impl Batch<'_> {
                 let is_number = |label: &&str| {
                     kind == Kind::Cell && !text::has_leading_zero(label) && text::parse_flag(label).is_none()
                 };
-                let feature = |entry: u32| match labels.texts.get(entry).filter(is_number).and_then(text::parse_number)
-                {
-                    Some(number) => finite(number),
-                    None => feature_of(labels.texts.code(entry, self.spellings)),
-                };
-                gather(&(0..labels.texts.len() as u32).map(feature).collect::<Vec<_>>(), &labels.codes)
+                let (mut features, mut others) = (Vec::new(), Vec::new());
+                for (entry, label) in (0..).zip(labels.texts.iter()) {
+                    let number = label.filter(is_number).and_then(text::parse_number);
+                    features.push(number.map_or(f64::NAN, finite));
+                    others.extend(number.is_none().then_some(entry));
+                }
+                for (&entry, code) in others.iter().zip(labels.texts.codes(&others, self.spellings)) {
+                    features[entry as usize] = feature_of(code);
+                }
+                gather(&features, &labels.codes)
             }
         };
         if let Some((_, codes)) = view.index { gather(&distinct, &codes) } else { distinct }

@@ -258,7 +258,7 @@ fn choose(condition: &[u8], a: &Values, b: &Values) -> Values {
         }
         _ => {
             let (a, b) = (a.labels(), b.labels());
-            let texts = Texts::new(a.texts.iter().chain(b.texts.iter()).chain([None]).collect());
+            let texts = Texts::of(a.texts.iter().chain(b.texts.iter()));
             let codes = pick(
                 condition,
                 &a.codes,

@@ -16,12 +16,7 @@ impl Key {
     pub fn codes(&self, rows: &[u32], spellings: &mut Spellings) -> Vec<u32> {
         let positions = self.view.index.as_ref().map_or_else(|| rows.to_vec(), |(_, codes)| gather(codes, rows));
         let mut codes: Vec<u32> = match &self.view.values {
-            Values::Labels(Labels { codes, texts }) => {
-                if rows.len() * 4 > texts.len() {
-                    (0..texts.len() as u32).for_each(|entry| _ = texts.code(entry, spellings));
-                }
-                gather(codes, &positions).into_iter().map(|entry| texts.code(entry, spellings)).collect()
-            }
+            Values::Labels(Labels { codes, texts }) => texts.codes(&gather(codes, &positions), spellings),
             Values::Flags(flags) => gather(flags, &positions).into_iter().map(u32::from).collect(),
             Values::Numbers { .. } => unreachable!("keys are conditions or labels"),
         };

@@ -6,6 +6,7 @@ pub(super) mod census;
 mod count;
 pub(super) mod frame;
 mod key;
+mod merge;
 pub(super) mod profile;
 pub(super) mod series;
 mod slots;
@@ -95,6 +96,7 @@ pub struct Accumulator<'p> {
     room: usize,
     /// That count takes the judge, which is a later stage.
     has_too_many_groups: fn(&Accumulator) -> bool,
+    handed_over: merge::HandedOver,
 }
 
 impl<'p> Accumulator<'p> {
@@ -119,6 +121,7 @@ impl<'p> Accumulator<'p> {
             next_count: 5 * limits::GROUPS,
             room: 0,
             has_too_many_groups,
+            handed_over: merge::HandedOver::default(),
         }
     }
 
@@ -133,7 +136,7 @@ impl<'p> Accumulator<'p> {
     }
 
     /// Counts a batch, with the values of the expressions that come from a model.
-    pub(crate) fn update_given(&mut self, batch: &RecordBatch, given: &[(RowId, Vec<f64>)]) {
+    pub(crate) fn update_given(&mut self, batch: &RecordBatch, given: &[(RowId, values::Values)]) {
         self.has_model |= !given.is_empty();
         let headers = headers_of(batch.schema_ref());
         let index = LazyCell::new(|| text::HeaderIndex::new(&headers));
@@ -146,24 +149,16 @@ impl<'p> Accumulator<'p> {
             }
         }
         // Each expression holds a value for each row, so a large policy takes fewer rows at a time.
+        let scan = self.scan;
         let step = ((4 << 20) / self.scan.expressions.max(1)).clamp(32, slots::MOST_ROWS);
-        let (mut interned, mut stretch) = (Vec::new(), 0..0);
         for start in (0..batch.num_rows()).step_by(step) {
-            if start == stretch.end {
-                let rows =
-                    self.interners.iter().map(Interner::worthwhile_rows).fold(1, usize::max).next_multiple_of(step);
-                stretch = start..batch.num_rows().min(start + rows);
-                interned = (self.interners.iter_mut().zip(&arrays))
-                    .map(|(interner, array)| interner.encoded(&array.slice(start, stretch.len())))
-                    .collect();
-            }
             let len = step.min(batch.num_rows() - start);
             self.frame.start_batch(len);
-            given.iter().for_each(|(id, values)| self.frame.give(*id, values[start..start + len].to_vec().into()));
-            interned
-                .iter()
-                .enumerate()
-                .for_each(|(place, array)| self.load(place, &array.slice(start - stretch.start, len)));
+            given.iter().for_each(|(id, values)| self.frame.give(*id, values.slice(start, len)));
+            for (place, array) in arrays.iter().enumerate().filter(|&(place, _)| !scan.columns[place].only_flipped) {
+                let array = self.interners[place].encoded(&array.slice(start, len));
+                self.load(place, &array);
+            }
             if !self.state.halted {
                 self.count();
                 self.check_limits();
@@ -247,33 +242,5 @@ impl<'p> Accumulator<'p> {
             self.next_count = 4 * size;
             self.state.halted |= (self.has_too_many_groups)(self);
         }
-    }
-
-    /// Adds the rows of another accumulator of the same plan, as coming after this one's.
-    ///
-    /// # Panics
-    /// If the other accumulator is of another plan.
-    pub fn merge(&mut self, other: Accumulator<'p>) {
-        assert!(std::ptr::eq(self.scan, other.scan), "only accumulators of one plan can be merged");
-        if self.state.halted {
-            return;
-        }
-        self.files.extend(other.files);
-        if self.state.rows == 0 {
-            (self.state, self.frame, self.next_count) = (other.state, other.frame, other.next_count);
-            let columns = self.state.tables.iter_mut().flat_map(|table| &mut table.kept);
-            return columns.for_each(|column| column.reserve_exact(self.room.saturating_sub(column.len())));
-        }
-        let (own, other) = (&mut self.state, other.state);
-        let codes = own.spellings.merge(&other.spellings);
-        for ((plan, table), theirs) in self.scan.tables.iter().zip(&mut own.tables).zip(other.tables) {
-            table.merge(plan, theirs, own.rows, &mut |code| codes[code as usize]);
-        }
-        for ((plan, census), theirs) in self.scan.censuses.iter().zip(&mut own.censuses).zip(other.censuses) {
-            census.merge(plan, theirs);
-        }
-        (own.rows, own.halted, own.unusable) = (own.rows + other.rows, other.halted, other.unusable);
-        other.widths.into_iter().for_each(|(column, width)| self.expect_width(column, width));
-        self.check_limits();
     }
 }

@@ -68,7 +68,7 @@ impl Profile {
             }
             Stored::Lists { .. } => return None,
         };
-        let mut counts = vec![0u32; labels.texts.len()];
+        let (mut counts, mut seen) = (vec![0u32; labels.texts.len()], foldhash::HashSet::default());
         labels.codes.iter().for_each(|&code| counts[code as usize] += 1);
         for (label, count) in labels.texts.iter().zip(counts).filter(|(_, count)| *count > 0) {
             let Some(label) = label else {
@@ -78,7 +78,7 @@ impl Profile {
             let number = text::parse_number(label).filter(|_| !text::has_leading_zero(label));
             self.has_text |= number.is_none() && !is_missing_number(label);
             self.has_fractions |= number.is_some_and(|number| number.fract() != 0.0);
-            self.repeats |= count > 1;
+            self.repeats = self.repeats || count > 1 || !seen.insert(label);
             self.has_many_labels |= self.labels.len() >= MOST_LABELS;
             if !self.has_many_labels {
                 self.labels.entry(text::match_key(label)).or_insert_with(|| text::display_label(label));

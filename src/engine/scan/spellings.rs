@@ -17,25 +17,29 @@ pub struct Spellings {
 }
 
 impl Spellings {
-    /// The code of the spelling at this place in `text`.
-    #[inline]
-    pub fn code(&mut self, text: &[u8], spelling: Range<usize>) -> u32 {
+    /// The code of the spelling at each of these places in `text`.
+    pub fn codes_of(&mut self, text: &[u8], spellings: impl Iterator<Item = Range<usize>> + Clone) -> Vec<u32> {
         // Spellings that were sent from elsewhere have no numbering yet.
         for known in self.numbering.count()..self.ends.len() {
-            self.numbering.number(self.text.as_bytes(), self.span(known));
+            self.numbering.number(self.text.as_bytes(), self.span(known), FIRST_LABEL + known as u32);
         }
-        let number = self.numbering.number(text, spelling.clone());
-        if number as usize == self.ends.len() {
-            self.text.push_str(&String::from_utf8_lossy(&text[spelling]));
-            self.ends.push(self.text.len());
+        let mut codes = self.numbering.known(text, spellings.clone());
+        for (code, spelling) in codes.iter_mut().zip(spellings).filter(|(code, _)| **code == Numbering::UNKNOWN) {
+            let new = self.codes() as u32;
+            *code = self.numbering.number(text, spelling.clone(), new);
+            if *code == new {
+                self.text.push_str(&String::from_utf8_lossy(&text[spelling]));
+                self.ends.push(self.text.len());
+            }
         }
-        FIRST_LABEL + number
+        codes
     }
 
-    /// Takes in other spellings, and gives what each of their codes becomes.
-    pub fn merge(&mut self, other: &Spellings) -> Vec<u32> {
-        let labels = (0..other.ends.len()).map(|number| self.code(other.text.as_bytes(), other.span(number)));
-        (0..FIRST_LABEL).chain(labels).collect()
+    /// Takes in other spellings. `codes` has what their first codes became, and gets the rest.
+    pub fn merge(&mut self, other: &Spellings, codes: &mut Vec<u32>) {
+        codes.extend(codes.len() as u32..FIRST_LABEL);
+        let new = (codes.len() - FIRST_LABEL as usize..other.ends.len()).map(|number| other.span(number));
+        codes.extend(self.codes_of(other.text.as_bytes(), new));
     }
 
     pub fn text(&self, code: u32) -> &str {

@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::hash::BuildHasher;
+use std::mem::take;
 
 use foldhash::fast::FixedState;
 use hashbrown::HashTable;
 use serde::{Deserialize, Serialize};
 
 use super::cause::Cause;
+use super::values::gather;
 use crate::plan::{Kept, TablePlan};
 use crate::stats::moments::{Moments, Sum};
 
@@ -53,6 +55,7 @@ fn fingerprint(key: &[u32], bits: usize) -> u64 {
 }
 
 const HASHED: u64 = 1 << 63;
+const UNKNOWN: u32 = u32::MAX;
 
 impl Table {
     pub fn len(&self) -> usize {
@@ -74,17 +77,21 @@ impl Table {
         }
         let key = |place: usize| &keys[place * width..][..width];
         let prints: Vec<u64> = (0..count).map(|place| fingerprint(key(place), bits)).collect();
-        let cell = |(place, print): (usize, u64)| {
+        // In a loop that does nothing else, many reads from memory overlap.
+        let known = |&print: &u64| self.index.find(hash(print), |&(own, _)| own == print && print < HASHED);
+        let mut cells: Vec<u32> = prints.iter().map(|print| known(print).map_or(UNKNOWN, |&(_, cell)| cell)).collect();
+        for (place, cell) in cells.iter_mut().enumerate().filter(|(_, cell)| **cell == UNKNOWN) {
+            let print = prints[place];
             let is_same = |&(own, cell): &(u64, u32)| {
                 own == print && (print < HASHED || self.key(plan, cell as usize) == key(place))
             };
-            self.index.find(hash(print), is_same).map(|&(_, cell)| cell).unwrap_or_else(|| {
+            *cell = self.index.find(hash(print), is_same).map(|&(_, cell)| cell).unwrap_or_else(|| {
                 let cell = self.add_cell(plan, key(place), position(place));
                 self.index.insert_unique(hash(print), (print, cell), |&(print, _)| hash(print));
                 cell
-            })
-        };
-        prints.into_iter().enumerate().map(cell).collect()
+            });
+        }
+        cells
     }
 
     fn add_cell(&mut self, plan: &TablePlan, key: &[u32], position: u64) -> u32 {
@@ -98,31 +105,36 @@ impl Table {
         self.rows.len() as u32 - 1
     }
 
-    /// Adds a table of the rows that come after this one's `offset` rows. `recode` translates its codes.
-    pub fn merge(&mut self, plan: &TablePlan, mut other: Table, offset: u64, recode: &mut impl FnMut(u32) -> u32) {
-        let keys: Vec<u32> = other.keys.iter().map(|&code| recode(code)).collect();
-        let cells = self.cells(plan, &keys, other.len(), |from| other.first[from] + offset);
-        for ((from, key), cause) in other.causes {
+    /// Moves in what another table has counted, of the rows that come after this one's `offset` rows. `codes` has what
+    /// each of its codes is here. `cells` has the same for the cells that it has handed over before, and gets the rest.
+    pub fn absorb(&mut self, plan: &TablePlan, other: &mut Table, offset: u64, codes: &[u32], cells: &mut Vec<u32>) {
+        let known = cells.len();
+        let keys = gather(codes, &other.keys[known * plan.keys.len()..]);
+        cells.extend(self.cells(plan, &keys, other.len() - known, |new| other.first[known + new] + offset));
+        for ((from, key), cause) in take(&mut other.causes) {
             self.causes.entry((cells[from as usize], key)).or_insert(cause);
         }
-        for (from, cell) in cells.into_iter().enumerate() {
-            let cell = cell as usize;
-            self.rows[cell] += other.rows[from];
-            let pairs = |width: usize| (0..width).map(move |entry| (cell * width + entry, from * width + entry));
-            pairs(plan.sums.len()).for_each(|(own, theirs)| self.sums[own].merge(other.sums[theirs]));
-            pairs(plan.spreads.len()).for_each(|(own, theirs)| self.spreads[own].merge(&other.spreads[theirs]));
-            pairs(usize::from(plan.joint)).for_each(|(own, theirs)| self.joint[own].merge(&other.joint[theirs]));
-            for ((own, theirs), kept) in pairs(plan.kept.len()).zip(&plan.kept) {
-                let mut values = std::mem::take(&mut other.kept[theirs]);
-                match kept {
-                    Kept::Number(_) => {}
-                    Kept::Position => values.iter_mut().for_each(|position| *position += offset as f64),
-                    Kept::Feature(_) => {
-                        values.iter_mut().for_each(|x| *x = label_of(*x).map_or(*x, |code| feature_of(recode(code))))
-                    }
-                }
-                if self.kept[own].is_empty() { self.kept[own] = values } else { self.kept[own].append(&mut values) }
+        let (rows, cells) = (&mut self.rows[..], &cells[..]);
+        cells.iter().zip(&mut other.rows).for_each(|(&cell, theirs)| rows[cell as usize] += take(theirs));
+        let pairs = |width: usize| {
+            (0..width).flat_map(move |entry| {
+                cells.iter().enumerate().map(move |(from, &cell)| (cell as usize * width + entry, from * width + entry))
+            })
+        };
+
+        pairs(plan.sums.len()).for_each(|(own, theirs)| self.sums[own].merge(take(&mut other.sums[theirs])));
+        pairs(plan.spreads.len()).for_each(|(own, theirs)| self.spreads[own].absorb(&mut other.spreads[theirs]));
+        pairs(usize::from(plan.joint)).for_each(|(own, theirs)| self.joint[own].absorb(&mut other.joint[theirs]));
+        for (own, theirs) in pairs(plan.kept.len()) {
+            let mut values = take(&mut other.kept[theirs]);
+            match plan.kept[own % plan.kept.len()] {
+                Kept::Number(_) => {}
+                Kept::Position => values.iter_mut().for_each(|position| *position += offset as f64),
+                Kept::Feature(_) => values
+                    .iter_mut()
+                    .for_each(|x| *x = label_of(*x).map_or(*x, |code| feature_of(codes[code as usize]))),
             }
+            if self.kept[own].is_empty() { self.kept[own] = values } else { self.kept[own].append(&mut values) }
         }
     }
 }

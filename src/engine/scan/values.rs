@@ -27,7 +27,7 @@ pub fn unflag(flag: u8) -> Option<bool> {
     (flag != UNKNOWN).then_some(flag == 1)
 }
 
-/// Labels as they are spelt. A null is a missing value.
+/// Labels as they are spelt, and then a missing one. Two may be the same.
 pub struct Texts {
     array: StringArray,
     /// Each one's code in the state, or 0 until it has been looked up.
@@ -35,38 +35,47 @@ pub struct Texts {
 }
 
 impl Texts {
-    pub fn new(array: StringArray) -> Arc<Texts> {
-        Arc::new(Texts { ids: (0..array.len()).map(|_| AtomicU32::new(0)).collect(), array })
+    /// Nulls are missing too.
+    pub fn new(array: StringArray, is_present: impl Fn(&str) -> bool) -> Arc<Texts> {
+        let mut ids = vec![MISSING; array.len() + 1];
+        for (id, text) in ids.iter_mut().zip(&array) {
+            *id = if text.is_some_and(&is_present) { 0 } else { MISSING };
+        }
+        Arc::new(Texts { ids: ids.into_iter().map(AtomicU32::new).collect(), array })
     }
 
-    /// These texts, then a missing one.
+    pub fn of<T: AsRef<str>>(texts: impl IntoIterator<Item = Option<T>>) -> Arc<Texts> {
+        Texts::new(texts.into_iter().collect(), |_| true)
+    }
+
     pub fn then_missing<T: AsRef<str>>(texts: impl IntoIterator<Item = T>) -> Arc<Texts> {
-        Texts::new(texts.into_iter().map(Some).chain([None]).collect())
+        Texts::of(texts.into_iter().map(Some))
     }
 
     pub fn len(&self) -> usize {
-        self.array.len()
+        self.ids.len()
     }
 
-    pub fn get(&self, code: u32) -> Option<&str> {
-        self.array.is_valid(code as usize).then(|| self.array.value(code as usize))
+    pub fn get(&self, entry: u32) -> Option<&str> {
+        (self.ids[entry as usize].load(Relaxed) != MISSING).then(|| self.array.value(entry as usize))
     }
 
-    /// An entry's code in the state.
-    #[inline]
-    pub fn code(&self, entry: u32, spellings: &mut Spellings) -> u32 {
-        let (entry, known) = (entry as usize, &self.ids[entry as usize]);
-        if known.load(Relaxed) == 0 {
-            let ends = self.array.value_offsets();
-            let spelling = self.array.is_valid(entry).then(|| ends[entry] as usize..ends[entry + 1] as usize);
-            known
-                .store(spelling.map_or(MISSING, |spelling| spellings.code(self.array.value_data(), spelling)), Relaxed);
+    /// The code in the state of each of these entries.
+    pub fn codes(&self, entries: &[u32], spellings: &mut Spellings) -> Vec<u32> {
+        let (ids, ends) = (&self.ids[..], self.array.value_offsets());
+        let (mut unknown, mut count) = (vec![0; entries.len()], 0);
+        for &entry in entries {
+            unknown[count] = entry;
+            count += usize::from(ids[entry as usize].load(Relaxed) == 0);
         }
-        known.load(Relaxed)
+        let spelling = |&entry: &u32| ends[entry as usize] as usize..ends[entry as usize + 1] as usize;
+        let found = spellings.codes_of(self.array.value_data(), unknown[..count].iter().map(spelling));
+        unknown.into_iter().zip(found).for_each(|(entry, code)| ids[entry as usize].store(code, Relaxed));
+        entries.iter().map(move |&entry| ids[entry as usize].load(Relaxed)).collect()
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Option<&str>> {
-        self.array.iter()
+        (0..self.len() as u32).map(|entry| self.get(entry))
     }
 }
 
@@ -140,6 +149,16 @@ impl Values {
         }
     }
 
+    pub fn slice(&self, start: usize, len: usize) -> Values {
+        match self {
+            Values::Numbers { values, single } => Values::Numbers { values: values.slice(start, len), single: *single },
+            Values::Flags(flags) => Values::Flags(flags.slice(start, len)),
+            Values::Labels(Labels { codes, texts }) => {
+                Values::Labels(Labels { codes: codes.slice(start, len), texts: texts.clone() })
+            }
+        }
+    }
+
     pub fn is_missing(&self, row: usize) -> bool {
         match self {
             Values::Numbers { values, .. } => values[row].is_nan(),
@@ -209,7 +228,7 @@ impl Values {
                 let (codes, distinct) = number_distinct(values.iter().map(|x| (x + 0.0).to_bits()));
                 let spell = |x: f64| if *single { (x as f32).to_string() } else { x.to_string() };
                 let texts = distinct.into_iter().map(f64::from_bits).map(|x| (!x.is_nan()).then(|| spell(x)));
-                Labels { codes: codes.into(), texts: Texts::new(texts.collect()) }
+                Labels { codes: codes.into(), texts: Texts::of(texts) }
             }
         }
     }
