@@ -40,3 +40,17 @@ def test_repair_keeps_a_pandas_index_and_times(tmp_path):
         fairpolicy.repair("protected sex; features x; report rows", tmp_path / "in.parquet", out=tmp_path / out)
     pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "out.parquet"), frame)
     assert list(pd.to_datetime(pd.read_csv(tmp_path / "out.csv")["at"])) == list(frame["at"])
+
+
+@pytest.mark.parametrize("compression", ["zstd", None])
+def test_reweighing_parquet_keeps_every_type(compression, tmp_path):
+    frame = pd.DataFrame({"sex": list("FMFM") * 2, "x": range(8), "truth": [0, 1, 0, 1, 0, 1, 1, 0]}, index=range(9, 1, -1))
+    frame["grade"] = pd.Categorical(list("bacbacba"), categories=list("cbad"), ordered=True)
+    frame["at"] = pd.date_range("2026-01-01", periods=8, tz="Europe/Paris")
+    frame["list"] = [[1.5] * size for size in range(8)]
+    source, out = tmp_path / "in.parquet", tmp_path / "out.parquet"
+    frame.to_parquet(source, compression=compression, row_group_size=3)
+    fairpolicy.repair("protected sex; features x; report rows", source, method="reweigh", out=out)
+    weights = [2 / 3] * 6 + [2, 2]
+    pd.testing.assert_frame_equal(pd.read_parquet(out), pd.read_parquet(source).assign(fair_weight=weights))
+    assert pl.read_parquet(out).drop("fair_weight").equals(pl.read_parquet(source))

@@ -13,8 +13,9 @@ pub enum Side {
 }
 
 impl Side {
-    pub fn sign(self) -> f64 {
-        if self == Side::Low { -1.0 } else { 1.0 }
+    /// A number measured in this direction.
+    pub fn along(self, x: f64) -> f64 {
+        if self == Side::Low { -x } else { x }
     }
 
     /// This side, or the other one if `reverse`.
@@ -50,15 +51,15 @@ impl Form {
 
     /// How far a source can move the value towards a side.
     fn movement(&self, shift: &Shift, side: Side) -> f64 {
-        let [a, b] = shift.to.map(|to| (to - self.value) * side.sign());
+        let [a, b] = shift.to.map(|to| side.along(to - self.value));
         // If both limits move it away, it turns somewhere between them, by up to as much.
         if a.max(b) < 0.0 { -a.min(b) } else { a.max(b).max(0.0) }
     }
 
     pub fn limit(&self, side: Side) -> f64 {
         let squares: f64 = self.shifts.iter().map(|shift| self.movement(shift, side).powi(2)).sum();
-        let limit = self.value + side.sign() * squares.sqrt();
-        if limit.is_nan() { side.sign() * f64::INFINITY } else { limit }
+        let limit = self.value + side.along(squares.sqrt());
+        if limit.is_nan() { side.along(f64::INFINITY) } else { limit }
     }
 
     /// The largest movement towards a side, and its source.

@@ -285,3 +285,27 @@ fn similar_rows_are_found_among_numbers_of_any_size() {
     let scan = folder.run(&["scan", "train.csv", "--format", "json"]).json();
     assert_eq!([&scan["clusters"][0]["rows"], &scan["clusters"][1]["rows"]], [40, 30]);
 }
+
+#[test]
+fn reweighing_parquet_files_keeps_their_columns_whether_or_not_they_are_alike() {
+    let folder = Folder::with(&[("fairness.fair", PROTECTED)]);
+    let as_parquet = |path: &str, rows: &str| {
+        folder.write("rows.csv", &format!("sex,x,truth\n{rows}"));
+        assert_eq!(folder.run(&["repair", "rows.csv", "--out", path, "--strength", "0"]).status, 0);
+    };
+    let reweighed = |data: &str| {
+        assert_eq!(folder.run(&["repair", data, "--out", "out.parquet", "--method", "reweigh"]).status, 0);
+        assert_eq!(folder.run(&["repair", "out.parquet", "--out", "out.csv", "--strength", "0"]).status, 0);
+        folder.read("out.csv")
+    };
+    for first in ["alike/a.parquet", "unlike/a.parquet", "keyed/year=1/a.parquet"] {
+        as_parquet(first, "F,1,0\nF,2,0\nM,,1\nM,4,0\n");
+    }
+    as_parquet("alike/b.parquet", "F,5,0\nM,6,1\nF,7,1\nM,8,1\n");
+    as_parquet("unlike/b.parquet", "F,5.5,0\nM,6,1\nF,7,1\nM,8,1\n");
+    let expected =
+        "sex,x,truth,fair_weight\nF,1,0,w\nF,2,0,w\nM,,1,w\nM,4,0,2.0\nF,5,0,w\nM,6,1,w\nF,7,1,2.0\nM,8,1,w\n";
+    assert_eq!(reweighed("alike"), expected.replace(",w", &format!(",{}", 2.0 / 3.0)));
+    assert!(reweighed("unlike").contains("\nM,4.0,0,2.0\nF,5.5,0,"));
+    assert!(reweighed("keyed").starts_with("sex,x,truth,year,fair_weight\nF,1,0,1,"));
+}

@@ -11,6 +11,7 @@ mod intervals;
 mod limits;
 mod metrics;
 mod mutations;
+mod parts;
 mod propagation;
 mod reasons;
 mod sampling;

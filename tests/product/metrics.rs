@@ -162,3 +162,16 @@ fn a_low_score_is_the_better_one_if_positive_is_adverse() {
     let data = "g,score\na,0.1\na,0.2\na,0.3\nb,0.4\nb,0.5\n";
     assert_near(&values(&outcome("positive is adverse; report scoring_rate(by g)", data), 0), &[2.0 / 3.0, 0.0], 1e-9);
 }
+
+#[test]
+fn the_median_of_scoring_rate_lies_between_the_middle_rows() {
+    let rate = |policy: &str, data: &str| values(&outcome(policy, data), 0);
+    assert_eq!(rate("report scoring_rate", "score\n0.1\n0.2\n0.3\n0.4\n"), [0.5]);
+    assert_eq!(rate("frequency n; report scoring_rate", "score,n\n0.1,1\n0.2,3\n0.3,2\n0.4,2\n"), [0.5]);
+}
+
+#[test]
+fn pr_auc_starts_from_no_precision_under_a_negative_that_scores_highest() {
+    // At the only positive, the precision rises from 0 of 1 to 1 of 2.
+    assert_eq!(values(&outcome("report pr_auc", "truth,score\n0,0.9\n1,0.5\n0,0.1\n"), 0), [0.25]);
+}

@@ -166,3 +166,25 @@ fn a_number_of_many_sources_meets_the_groups_at_its_limit() {
     assert_near(&radius(0), &[TWO * (1.0 + 10.0 / 200f64.sqrt())], 0.005);
     assert_near(&radius(1), &[TWO * 0.5 / 200f64.sqrt()], 0.005);
 }
+
+#[test]
+fn a_rate_of_zero_can_only_raise_a_factor_or_an_exponent() {
+    // Here `b` is 0, and the others are so precise that its doubt is all there is. Only `top` at its low end has choices.
+    let rows = 1e6;
+    let found = intervals(
+        &["top * b", "b * top", "top ^ b", "(1 + b) ^ top"],
+        [(200_000_000, 1_000_000_000), (0, 1_000_000), (700_000_000, 1_000_000_000)],
+    );
+    let most = |z: f64| z * z / rows;
+    assert_near(
+        &[found[0][1], found[1][1], 1.0 - found[2][0], found[3][1] - 1.0].map(|margin| margin * rows),
+        &[0.7 * most(TWO), 0.7 * most(TWO), -f64::ln(0.7) * most(THREE), 0.7 * most(TWO)].map(|margin| margin * rows),
+        0.005,
+    );
+}
+
+#[test]
+fn no_end_is_a_negative_zero() {
+    let found = intervals(&["-a", "-(b - 1)", "-a * 0"], [(0, 20), (20, 20), (1, 2)]);
+    assert_eq!([found[0][1], found[1][0], found[2][0], found[2][1]].map(f64::to_bits), [0; 4]);
+}

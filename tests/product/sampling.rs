@@ -46,6 +46,15 @@ fn average_precision(masses: Masses) -> f64 {
     })
 }
 
+/// With straight lines between the points of the curve, which starts at a precision of 1.
+fn pr_auc(masses: Masses) -> f64 {
+    let above = mean_of_positives(masses, |own| match total(masses, |_, score, _| (score > own).into()) {
+        0.0 => 1.0,
+        selected => total(masses, |truth, score, _| (truth && score > own).into()) / selected,
+    });
+    average_precision(masses).midpoint(above)
+}
+
 fn deviation(masses: Masses) -> f64 {
     let centre = mean(masses, |_, _, amount| amount);
     mean(masses, |_, _, amount| (amount - centre).powi(2)).sqrt()
@@ -75,6 +84,8 @@ fn on_many_rows_ranks_spreads_and_weighted_means_have_the_error_of_the_delta_met
     let cases: &[Case] = &[
         ("roc_auc", roc_auc),
         ("average_precision", average_precision),
+        ("pr_auc", pr_auc),
+        ("sum_of(1)", |masses| total(masses, |_, _, _| 1.0)),
         ("sd_of(amount)", deviation),
         ("mean_of(amount)", |masses| mean(masses, |_, _, amount| amount)),
         ("scoring_rate", |masses| mean(masses, |_, score, _| (score > 0.5).into())),
@@ -301,4 +312,12 @@ mod neighbours {
             |set, row| (row == 3).then(|| f64::from((0..3).filter(|&voter| is_positive(set, voter)).count() >= 2));
         assert_inflated(rule, [1.0; 4], vote, 1.0 + 3.0 * (1.0 / 9.0) * 3.0);
     }
+}
+
+#[test]
+fn the_sign_of_a_zero_makes_no_new_kind_of_row() {
+    let data = table("truth,prediction", &[("0,0", 3), ("0,1", 4), ("1,0", 2), ("1,1", 5)]);
+    let rules = "report mean_of((truth - 1) * prediction); report mean_of(truth * prediction - prediction)";
+    let found = outcome(&format!("confidence 95%; {rules}"), &data);
+    assert_eq!(interval(&found, 0), interval(&found, 1));
 }

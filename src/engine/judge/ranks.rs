@@ -12,6 +12,8 @@ use crate::plan::Kept;
 use crate::stats::ranks::{Ladder, Ranking};
 use crate::stats::significance;
 
+const ROWS_PER_TASK: usize = 4096;
+
 impl Stratum<'_> {
     fn ladder(&self, sheet: &Sheet, cells: &[u32], score: RowId, weight: Option<RowId>) -> Ladder {
         let weights = weight.or(self.run.graph.frequency).map(|_| {
@@ -80,7 +82,7 @@ impl Stratum<'_> {
                     let pulls = sheet
                         .kept(Kept::Number(score), cell)
                         .par_iter()
-                        .with_min_len(1 << 12)
+                        .with_min_len(ROWS_PER_TASK)
                         .map(|&x| pull(positive, x))
                         .collect();
                     let tails = Tails::bounded([-value, if is_auc || positive { 1.0 - value } else { 0.0 }]);

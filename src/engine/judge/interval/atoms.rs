@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use indexmap::{IndexMap, IndexSet};
 
 use crate::check::node::{Dataset, Leaf, Measure, NodeId};
-use crate::check::row::{Kind, RowId};
+use crate::check::row::{Kind, Row, RowId};
 use crate::engine::judge::catalog::{NO_LABEL, is_classified};
 use crate::engine::judge::partition::Partition;
 use crate::engine::judge::sheet;
@@ -45,9 +45,14 @@ pub fn atoms(stratum: &Stratum, dataset: Dataset, leaves: &[(NodeId, &Leaf)]) ->
     fixed.extend(leaves.iter().flat_map(|(_, leaf)| run.keys(&leaf.by)));
     let of_population: BTreeSet<RowId> =
         keys_of(&stratum.rule.filters).into_iter().chain(run.keys(&stratum.rule.per)).collect();
+    // A row of the group "a" cannot meet `g == "b"`.
+    let labelled = fixed.iter().chain(&of_population).map(|&key| &rows[rows.unlabelled(key)]);
+    let settled: BTreeSet<usize> =
+        labelled.filter_map(|row| if let Row::Column(column) = *row { Some(column) } else { None }).collect();
     let can_vary = |key: &RowId| {
         !fixed.contains(key)
             && !of_population.contains(key)
+            && !rows.columns([*key]).all(|column| settled.contains(&column))
             && (rows.kind(*key) == Kind::Flag || is_classified(run.graph, *key))
     };
     let (varying, others): (Vec<RowId>, Vec<RowId>) = keys_of(&formulas).into_iter().partition(can_vary);

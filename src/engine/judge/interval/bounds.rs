@@ -36,7 +36,7 @@ impl Bound {
         let mut forms: Vec<Form> = forms.into_iter().collect();
         if forms.len() > MOST_FORMS {
             let mut ranked: Vec<(f64, Form)> =
-                forms.into_iter().map(|form| (form.limit(side) * side.sign(), form)).collect();
+                forms.into_iter().map(|form| (side.along(form.limit(side)), form)).collect();
             ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
             forms = ranked.into_iter().take(MOST_FORMS).map(|(_, form)| form).collect();
         }
@@ -44,7 +44,7 @@ impl Bound {
     }
 
     pub fn furthest(&self, side: Side) -> &Form {
-        let reach = |form: &Form| form.limit(side) * side.sign();
+        let reach = |form: &Form| side.along(form.limit(side));
         self.forms.iter().max_by(|a, b| reach(a).total_cmp(&reach(b))).expect("a bound has at least one form")
     }
 
@@ -77,10 +77,8 @@ impl Bound {
                 side,
             );
         }
-        let best = members
-            .iter()
-            .map(|member| (member.limit(side) * extreme.sign(), member))
-            .max_by(|a, b| a.0.total_cmp(&b.0));
+        let best =
+            members.iter().map(|member| (extreme.along(member.limit(side)), member)).max_by(|a, b| a.0.total_cmp(&b.0));
         Bound::new(best.into_iter().flat_map(|(_, best)| best.forms.clone()), choices.sum(), side)
     }
 }
@@ -179,11 +177,11 @@ impl<'a> Bounder<'a> {
             (Binary::Power, Some(exponent)) => return self.power(a, exponent, group, side, z),
             _ => {}
         }
-        // Whether the result falls as each operand rises.
+        // Whether the result falls as each operand rises. A factor of 0 is mostly a rate, which can only be more.
         let falls = match op {
             Binary::Subtract => [false, true],
             Binary::Multiply => [y < 0.0, x < 0.0],
-            Binary::Divide => [y < 0.0, x >= 0.0],
+            Binary::Divide => [y.is_sign_negative(), x >= 0.0],
             Binary::Power => [y < 0.0, x < 1.0],
             Binary::Add | Binary::Min | Binary::Max => [false, false],
         };
@@ -221,26 +219,27 @@ impl<'a> Bounder<'a> {
         side: Side,
         z: f64,
     ) -> Bound {
-        let (allowed, is_negative) = (self.stratum.run.graph.nodes.bounds(divisor), self.value(divisor, group) < 0.0);
+        let (allowed, is_negative) =
+            (self.stratum.run.graph.nodes.bounds(divisor), self.value(divisor, group).is_sign_negative());
         let towards_zero = Side::Low.reversed_if(is_negative);
         if allowed.low < 0.0
             && allowed.high > 0.0
-            && self.bound(divisor, group, towards_zero, z).limit(towards_zero) * towards_zero.sign() >= 0.0
+            && towards_zero.along(self.bound(divisor, group, towards_zero, z).limit(towards_zero)) >= 0.0
         {
-            return below.map(|form| form.replaced(side.sign() * f64::INFINITY, towards_zero));
+            return below.map(|form| form.replaced(side.along(f64::INFINITY), towards_zero));
         }
         // The sign of a zero says which end is unbounded, and `min` and `max` may give either.
-        let size = below.map(|form| form.map(|y| (-y * towards_zero.sign()).max(0.0).abs()));
+        let size = below.map(|form| form.map(|y| towards_zero.along(-y).max(0.0).abs()));
         let quotient = above.combine(Binary::Divide, &size, side.reversed_if(is_negative));
         if is_negative { quotient.negated() } else { quotient }
     }
 
     fn power(&mut self, x: NodeId, exponent: f64, group: usize, side: Side, z: f64) -> Bound {
-        let (inner, is_odd) = (side.reversed_if(exponent < 0.0), exponent.abs() % 2.0 == 1.0);
-        if is_odd && exponent > 0.0 {
+        let (inner, is_odd) = (side.reversed_if(exponent.is_sign_negative()), exponent.abs() % 2.0 == 1.0);
+        if is_odd && exponent.is_sign_positive() {
             return self.bound(x, group, side, z).map(|form| form.transform(side, |x| x.powf(exponent)));
         }
-        let is_negative = is_odd && self.value(x, group) < 0.0;
+        let is_negative = is_odd && self.value(x, group).is_sign_negative();
         let inner = inner.reversed_if(is_negative);
         let size = self.absolute(x, group, inner, z).map(|form| match form.limit(inner) {
             // Whatever it is multiplied by, a size that may be zero must keep the product able to be.

@@ -260,9 +260,7 @@ impl Side {
     /// How low and high a value of an unseen row may be: its bounds if it has them, else a typical far value.
     fn tails(&self, stratum: &Stratum, value: RowId, all: &Moments) -> Tails {
         let allowed = stratum.run.graph.rows.facts(value).bounds;
-        let Some(place) =
-            self.place(Variable { subject: Some(Subject::Value(value)), weight: None }).filter(|_| all.weight > 0.0)
-        else {
+        let Some(place) = self.place(Variable { subject: Some(Subject::Value(value)), weight: None }) else {
             return Tails::default();
         };
         let (seen, variance) = (all.variables[place], all.product(place, place) / all.weight);
@@ -295,11 +293,7 @@ impl Side {
         // A sample that misses the long tail looks both lower and tighter than it should.
         let weight = self.place(Variable { subject: None, ..variable }).map_or(1.0, |weight| sample.means[weight]);
         let spread = sample.spreads.iter().map(|spread| spread[place].powi(2)).sum::<f64>().sqrt();
-        let lean = if spread > 0.0 {
-            (z * z * sample.tails[subject].skew * weight / spread).clamp(-errors, errors)
-        } else {
-            0.0
-        };
+        let lean = (z * z * sample.tails[subject].skew * weight / spread).clamp(-errors, errors);
         [lean.min(0.0) - errors, lean.max(0.0) + errors]
     }
 
