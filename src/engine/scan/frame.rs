@@ -11,7 +11,7 @@ use super::arrays::{self, Missing, Stored};
 use super::values::{Labels, Texts, UNKNOWN, Values, comparing, flag, unflag};
 use crate::check::bounds::Real;
 use crate::check::row::{Domain, Reads, Row, RowId, Rows, bin_labels};
-use crate::ops::{Binary, Comparator, Unary, finite};
+use crate::ops::{Binary, Comparator, finite};
 use crate::{limits, vector};
 
 enum Column {
@@ -169,11 +169,7 @@ impl Frame {
                 }
                 missing.into()
             }
-            Row::Unary(Unary::Abs, x) => vector::map(&self.numbers(rows, x), |x| finite(x.abs())).into(),
             Row::Unary(op, x) => vector::map(&self.numbers(rows, x), move |x| finite(op.apply(x))).into(),
-            Row::Binary(Binary::Power, x, power) if rows.constant(power) == Some(2.0) => {
-                vector::map(&self.numbers(rows, x), |x| finite(x * x)).into()
-            }
             Row::Binary(op, a, b) => arithmetic(op, &self.numbers(rows, a), &self.numbers(rows, b)).into(),
             Row::Compare(comparator, a, b) => match (rows.constant(a), rows.constant(b)) {
                 (_, Some(limit)) => compare_with(comparator, &self.values(rows, a), limit).into(),

@@ -1,5 +1,7 @@
 //! Sorts the rows of a batch by their keys, so that each combination is looked up once.
 
+use std::mem::replace;
+
 use super::key::Key;
 use super::values::{Values, gather};
 use crate::stats::moments::Sum;
@@ -53,33 +55,10 @@ impl Slots {
 
     /// How many rows each slot has, and the first row of each that has any, in order.
     pub fn tally(&self) -> (Vec<u32>, Vec<usize>) {
-        const STRIDE: usize = 128;
-        if self.count == 1 {
-            return (vec![self.of_row.len() as u32], vec![0]);
-        }
-        if self.count > FEW {
-            let mut counts = vec![0; self.count];
-            let is_first = |&row: &usize| {
-                counts[usize::from(self.of_row[row])] += 1;
-                counts[usize::from(self.of_row[row])] == 1
-            };
-            let firsts = (0..self.of_row.len()).filter(is_first).collect();
-            return (counts, firsts);
-        }
-        let (mut lanes, (whole, rest)) = ([[0u32; FEW]; LANES], self.of_row.as_chunks::<LANES>());
-        for slots in whole {
-            (0..LANES).for_each(|lane| lanes[lane][usize::from(slots[lane]) % FEW] += 1);
-        }
-        rest.iter().for_each(|&slot| lanes[0][usize::from(slot)] += 1);
-        let counts: Vec<u32> = (0..self.count).map(|slot| lanes.iter().map(|lane| lane[slot]).sum()).collect();
-        // It is quicker to look for each one's first row afterwards, many rows at a time.
-        let first = |slot: u16| {
-            let start = STRIDE * self.of_row.chunks(STRIDE).position(|slots| slots.contains(&slot))?;
-            self.of_row[start..].iter().position(|&own| own == slot).map(|row| start + row)
-        };
-        let mut firsts: Vec<usize> =
-            (0..self.count).filter(|&slot| counts[slot] > 0).filter_map(|slot| first(slot as u16)).collect();
-        firsts.sort_unstable();
+        let counts = self.fold(&self.of_row, |count: &mut u32, _| *count += 1, |count, more| *count += more);
+        let (mut is_seen, used) = (vec![false; self.count], counts.iter().filter(|&&count| count > 0).count());
+        let is_first = |&row: &usize| !replace(&mut is_seen[usize::from(self.of_row[row])], true);
+        let firsts = (0..self.of_row.len()).filter(is_first).take(used).collect();
         (counts, firsts)
     }
 
@@ -87,8 +66,7 @@ impl Slots {
     pub fn rows(&self, counts: &[u32]) -> Vec<u16> {
         let mut rows: Vec<u16> = (0..self.of_row.len() as u16).collect();
         if self.count > 1 {
-            let mut next: Vec<u32> =
-                counts.iter().scan(0, |end, count| Some(std::mem::replace(end, *end + count))).collect();
+            let mut next: Vec<u32> = counts.iter().scan(0, |end, count| Some(replace(end, *end + count))).collect();
             for (&slot, row) in self.of_row.iter().zip(0..) {
                 rows[next[usize::from(slot)] as usize] = row;
                 next[usize::from(slot)] += 1;
@@ -98,20 +76,28 @@ impl Slots {
     }
 
     pub fn sums(&self, values: &[f64]) -> Vec<Sum> {
-        let mut sums = vec![Sum::default(); self.count];
-        if self.count > FEW {
-            self.of_row.iter().zip(values).for_each(|(&slot, &value)| sums[usize::from(slot)].add(value));
-            return sums;
+        self.fold(values, Sum::add, Sum::merge)
+    }
+
+    /// For each slot, the total of a value of its rows.
+    fn fold<V: Copy, T: Copy + Default>(
+        &self,
+        values: &[V],
+        add: impl Fn(&mut T, V),
+        merge: impl Fn(&mut T, T),
+    ) -> Vec<T> {
+        let (mut totals, mut done) = (vec![T::default(); self.count], 0);
+        if self.count <= FEW {
+            let mut lanes = [[T::default(); LANES]; FEW];
+            for (slots, values) in self.of_row.as_chunks::<LANES>().0.iter().zip(values.as_chunks::<LANES>().0) {
+                (0..LANES).for_each(|lane| add(&mut lanes[usize::from(slots[lane]) % FEW][lane], values[lane]));
+            }
+            totals.iter_mut().zip(lanes).for_each(|(total, lanes)| lanes.into_iter().for_each(|own| merge(total, own)));
+            done = values.len() / LANES * LANES;
         }
-        let ((slots, last_slots), (values, last_values)) =
-            (self.of_row.as_chunks::<LANES>(), values.as_chunks::<LANES>());
-        let mut lanes = [[Sum::default(); LANES]; FEW];
-        for (slots, values) in slots.iter().zip(values) {
-            (0..LANES).for_each(|lane| lanes[usize::from(slots[lane]) % FEW][lane].add(values[lane]));
-        }
-        last_slots.iter().zip(last_values).for_each(|(&slot, &value)| sums[usize::from(slot)].add(value));
-        sums.iter_mut().zip(lanes).for_each(|(sum, lanes)| lanes.into_iter().for_each(|lane| sum.merge(lane)));
-        sums
+        let rest = self.of_row[done..].iter().zip(&values[done..]);
+        rest.for_each(|(&slot, &value)| add(&mut totals[usize::from(slot)], value));
+        totals
     }
 
     fn cross_flags(&mut self, flags: &[u8]) -> bool {
