@@ -243,13 +243,8 @@ fn chance_of_none(rivals: u128, pool: u128, draws: u128) -> f64 {
     (0..few).map(|i| to_f64(pool - many - i) / to_f64(pool - i)).product()
 }
 
-/// The same as `as f64`, which is a slow library call for a `u128`.
+/// By halves, as `as f64` is a slow library call for a `u128`.
 #[inline]
 fn to_f64(count: u128) -> f64 {
-    #[cold]
-    #[inline(never)]
-    fn huge(count: u128) -> f64 {
-        count as f64
-    }
-    i64::try_from(count).map_or_else(|_| huge(count), |count| count as f64)
+    (count >> 64) as u64 as f64 * u64::MAX as f64 + count as u64 as f64
 }

@@ -1,7 +1,7 @@
 //! The cells of one table: for each combination of keys, what the plan says to keep of its rows.
 
 use std::collections::BTreeMap;
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hasher};
 use std::mem::take;
 
 use foldhash::fast::FixedState;
@@ -43,18 +43,16 @@ pub struct Table {
     /// By cell and key: why that key is missing on the cell's first row.
     pub causes: BTreeMap<(u32, u32), Cause>,
     #[serde(skip)]
-    index: HashTable<(u64, u32)>,
+    index: HashTable<u32>,
 }
 
-/// The key itself where its codes fit, which saves reading it again. Otherwise its hash, with the top bit set.
 #[inline]
-fn fingerprint(key: &[u32], bits: usize) -> u64 {
-    let (packed, all) =
-        key.iter().fold((0, 0), |(packed, all), &code| (packed << bits | u64::from(code), all | u64::from(code)));
-    if all >> bits == 0 { packed } else { FixedState::default().hash_one(key) | HASHED }
+fn hash(key: &[u32]) -> u64 {
+    let mut hasher = FixedState::default().build_hasher();
+    key.iter().for_each(|&code| hasher.write_u32(code));
+    hasher.finish()
 }
 
-const HASHED: u64 = 1 << 63;
 const UNKNOWN: u32 = u32::MAX;
 
 impl Table {
@@ -68,30 +66,27 @@ impl Table {
 
     /// The cell of each of some keys, which stand one after another. `position` gives where each first occurs.
     pub fn cells(&mut self, plan: &TablePlan, keys: &[u32], count: usize, position: impl Fn(usize) -> u64) -> Vec<u32> {
-        let (width, hash) = (plan.keys.len(), |print: u64| FixedState::default().hash_one(print));
-        let bits = (63 / width.max(1)).min(32);
+        let width = plan.keys.len();
         // A table that was sent from elsewhere has no index yet.
-        for cell in self.index.len()..self.len() {
-            let print = fingerprint(self.key(plan, cell), bits);
-            self.index.insert_unique(hash(print), (print, cell as u32), |&(print, _)| hash(print));
-        }
+        (self.index.len()..self.len()).for_each(|cell| self.enter(width, cell as u32));
         let key = |place: usize| &keys[place * width..][..width];
-        let prints: Vec<u64> = (0..count).map(|place| fingerprint(key(place), bits)).collect();
-        // In a loop that does nothing else, many reads from memory overlap.
-        let known = |&print: &u64| self.index.find(hash(print), |&(own, _)| own == print && print < HASHED);
-        let mut cells: Vec<u32> = prints.iter().map(|print| known(print).map_or(UNKNOWN, |&(_, cell)| cell)).collect();
-        for (place, cell) in cells.iter_mut().enumerate().filter(|(_, cell)| **cell == UNKNOWN) {
-            let print = prints[place];
-            let is_same = |&(own, cell): &(u64, u32)| {
-                own == print && (print < HASHED || self.key(plan, cell as usize) == key(place))
-            };
-            *cell = self.index.find(hash(print), is_same).map(|&(_, cell)| cell).unwrap_or_else(|| {
-                let cell = self.add_cell(plan, key(place), position(place));
-                self.index.insert_unique(hash(print), (print, cell), |&(print, _)| hash(print));
-                cell
-            });
+        let hashes: Vec<u64> = (0..count).map(|place| hash(key(place))).collect();
+        // The first loop guesses by the hash alone and the second checks, so that many reads from memory overlap.
+        let mut cells: Vec<u32> =
+            hashes.iter().map(|&hash| *self.index.find(hash, |_| true).unwrap_or(&UNKNOWN)).collect();
+        for (place, cell) in cells.iter_mut().enumerate() {
+            let is_same = |cell: &u32| self.key(plan, *cell as usize).iter().eq(key(place));
+            if *cell == UNKNOWN || !is_same(cell) {
+                let known = self.index.find(hashes[place], is_same).copied();
+                *cell = known.unwrap_or_else(|| self.add_cell(plan, key(place), position(place)));
+            }
         }
         cells
+    }
+
+    fn enter(&mut self, width: usize, cell: u32) {
+        let hash = |&cell: &u32| hash(&self.keys[cell as usize * width..][..width]);
+        self.index.insert_unique(hash(&cell), cell, hash);
     }
 
     fn add_cell(&mut self, plan: &TablePlan, key: &[u32], position: u64) -> u32 {
@@ -102,7 +97,9 @@ impl Table {
         self.spreads.extend(plan.spreads.iter().map(|_| Moments::new(1)));
         self.joint.extend(plan.joint.then(|| Moments::new(plan.sums.len())));
         self.kept.extend(plan.kept.iter().map(|_| Vec::new()));
-        self.rows.len() as u32 - 1
+        let cell = self.len() as u32 - 1;
+        self.enter(plan.keys.len(), cell);
+        cell
     }
 
     /// Moves in what another table has counted, of the rows that come after this one's `offset` rows. `codes` has what
