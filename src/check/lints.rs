@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::checker::{Binding, Checked, Checker, Clauses, Reported, Scope, Value, all};
 use super::columns::has_conventional_name;
 use super::declarations::Written;
-use super::node::{Aggregate, Leaf, Measure, Node, Question, Relative, Test};
+use super::node::{Aggregate, Dataset, Leaf, Measure, Node, Question, Relative, Test};
 use super::row::{Flip, Literal, Reads, Row, RowId};
 use super::{Comparison, Item, Rule};
 use crate::diagnostic::Diagnostic;
@@ -32,9 +32,10 @@ impl<'p> Checker<'p> {
             errors.push(error.help("limit its size, as in `abs(z_score(by race)) < 2`"));
         }
         let leaves: Vec<&Leaf> = item.leaves(&self.nodes).map(|(_, leaf)| leaf).collect();
-        if leaves.is_empty() && is_gate {
-            errors
-                .push(Diagnostic::error("foregone", "this rule measures nothing, so no data could change its verdict"));
+        if is_gate && leaves.iter().all(|leaf| leaf.dataset == Dataset::Baseline) {
+            let what = if leaves.is_empty() { "nothing" } else { "only the baseline" };
+            let message = format!("this rule measures {what}, so no data could change its verdict");
+            errors.push(Diagnostic::error("foregone", message));
         }
         for leaf in leaves {
             if let Some(column) =
@@ -161,7 +162,11 @@ impl<'p> Checker<'p> {
     fn caps_a_z_score(&self, item: &Item) -> bool {
         let [only] = &item.values[0].1.comparisons[..] else { return false };
         let [(measured, _), (limit, _)] = only.sides;
-        matches!(self.nodes[self.nodes.bare(measured)], Node::Test { test: Test::Z, against: None, .. })
+        let scores = match self.nodes[self.nodes.bare(measured)] {
+            Node::Aggregate(aggregate, x) if !aggregate.compares() && aggregate != Aggregate::Count => x,
+            _ => measured,
+        };
+        matches!(self.nodes[self.nodes.bare(scores)], Node::Test { test: Test::Z, against: None, .. })
             && matches!(only.required(), Comparator::Less | Comparator::AtMost)
             && self.nodes.constant(limit).is_some_and(|limit| only.required().holds(0.0, limit))
     }

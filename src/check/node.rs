@@ -185,6 +185,13 @@ impl Node {
     }
 }
 
+impl Aggregate {
+    /// Whether it sets groups against each other.
+    pub fn compares(self) -> bool {
+        matches!(self, Aggregate::Range | Aggregate::Ratio)
+    }
+}
+
 impl Question {
     pub fn metric(self) -> &'static str {
         match self {
@@ -266,11 +273,18 @@ impl Nodes {
                 Bounds::around(&[low.0, high.0]).both(self.bounds(value))
             }
             Node::Unary(op, x) => self.bounds(x).unary(op),
-            Node::Binary(op, a, b) => self.bounds(a).binary(op, self.bounds(b)),
+            Node::Binary(op, a, b) => {
+                self.bounds(a).binary(op, self.bounds(b)).both(Bounds { high: self.ceiling(op, a, b), ..Bounds::ANY })
+            }
             Node::If(_, a, b) => self.bounds(a).either(self.bounds(b)),
             Node::Aggregate(Aggregate::Range, x) => self.bounds(x).gap(),
             Node::Aggregate(Aggregate::Sum, x) => self.bounds(x).summed(),
-            Node::Aggregate(Aggregate::Max, x) if self.is_over_its_highest(x) => Bounds::around(&[1.0]),
+            Node::Aggregate(Aggregate::Max, x) if let Some(low) = self.value_of_reference(x) => {
+                self.bounds(x).both(Bounds { low, ..Bounds::ANY })
+            }
+            Node::Aggregate(Aggregate::Min, x) if let Some(high) = self.value_of_reference(x) => {
+                self.bounds(x).both(Bounds { high, ..Bounds::ANY })
+            }
             Node::Aggregate(Aggregate::Count, _) => Bounds::NOT_NEGATIVE,
             Node::Test { test: Test::Z, .. } => Bounds::ANY,
             Node::Aggregate(Aggregate::Ratio, _) | Node::Test { .. } => Bounds::UNIT,
@@ -279,10 +293,32 @@ impl Nodes {
         }
     }
 
-    /// Whether a node is each group's value divided by the highest of them, as an impact ratio is.
-    fn is_over_its_highest(&self, id: NodeId) -> bool {
-        let Node::Binary(Binary::Divide, own, divisor) = self[self.bare(id)] else { return false };
-        matches!(self[self.bare(divisor)], Node::Aggregate(Aggregate::Max, all) if all == own && self.bounds(own).low >= 0.0)
+    /// The most that a value can be when it is measured against the highest of its groups.
+    fn ceiling(&self, op: Binary, own: NodeId, other: NodeId) -> f64 {
+        match op {
+            _ if self[self.bare(other)] != Node::Aggregate(Aggregate::Max, own) => f64::INFINITY,
+            Binary::Subtract => 0.0,
+            Binary::Divide if self.bounds(own).low >= 0.0 => 1.0,
+            _ => f64::INFINITY,
+        }
+    }
+
+    /// Where groups are measured against one of them, what that one gets whatever the data.
+    fn value_of_reference(&self, id: NodeId) -> Option<f64> {
+        let is_one_of = |one: NodeId, all: NodeId| match self[self.bare(one)] {
+            Node::Aggregate(Aggregate::Min | Aggregate::Max | Aggregate::First, x) | Node::Reference(x, _) => x == all,
+            _ => false,
+        };
+        match self[self.bare(id)] {
+            Node::Test { test, .. } => Some(f64::from(test != Test::Z)),
+            Node::Binary(op @ (Binary::Subtract | Binary::Divide), a, b) if is_one_of(a, b) || is_one_of(b, a) => {
+                Some(op.apply(1.0, 1.0))
+            }
+            Node::Binary(Binary::Multiply, _, x) | Node::Unary(Unary::Abs, x) => {
+                crate::limits::deeper(|| self.value_of_reference(x)).filter(|&value| value == 0.0)
+            }
+            _ => None,
+        }
     }
 
     pub fn by(&self, id: NodeId) -> &Grouping {

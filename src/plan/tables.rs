@@ -57,6 +57,8 @@ pub struct LeafPlan {
     pub case_filters: Vec<RowId>,
     /// The ways in which its predictions may turn out to be all the same.
     pub uniform: Vec<Uniform>,
+    /// The formulas that say whether the prediction is some one class among several.
+    pub predicted_classes: Vec<RowId>,
     /// The score or the predicted quantity, if that is all it adds up for each group. A gate keeps its spread.
     pub output: Option<Quantity>,
 }
@@ -190,6 +192,7 @@ fn plan_leaf(rows: &mut Rows, leaf: &Leaf) -> LeafPlan {
     };
     LeafPlan {
         uniform: if leaf.dataset == DATASETS[0] { uniform_tests(rows, leaf.row_inputs()) } else { Vec::new() },
+        predicted_classes: predicted_classes(rows, leaf),
         output: value
             .filter(|&value| !leaf.by.is_empty() && rows.is_output(value))
             .map(|_| Quantity { weight: None, value }),
@@ -212,7 +215,7 @@ fn provide(table: &mut TablePlan, graph: &Graph, leaf: &Leaf, plan: &LeafPlan, s
     table.keys.extend(leaf.by.iter().map(|&by| graph.rows.unmarked(by)));
     table.keys.extend(plan.uniform.iter().map(|&(Uniform::Key(key) | Uniform::True(key))| key));
     let formulas = plan.required.iter().map(|(formula, _)| formula).chain(&plan.readable).chain(&leaf.filters);
-    formulas.for_each(|&formula| table.add_formula(&graph.rows, formula));
+    formulas.chain(&plan.predicted_classes).for_each(|&formula| table.add_formula(&graph.rows, formula));
     let Quantity { weight, value } = plan.quantity;
     let number = match &leaf.measure {
         Measure::Rows | Measure::Sum(_) => None,
@@ -259,6 +262,14 @@ fn uniform_tests(rows: &mut Rows, roots: Vec<RowId>) -> Vec<Uniform> {
         }
     }
     tests.into_iter().collect()
+}
+
+fn predicted_classes(rows: &Rows, leaf: &Leaf) -> Vec<RowId> {
+    let class = |id| match rows[id] {
+        Row::Role(Role::Prediction, _, value) if matches!(rows[value], Row::Class(..)) => Some(value),
+        _ => None,
+    };
+    rows.reach(leaf.arguments()).into_iter().filter_map(class).collect()
 }
 
 type Layout = ([Vec<TablePlan>; 2], Vec<Vec<ItemPlan>>, HashMap<NodeId, LeafPlan>);

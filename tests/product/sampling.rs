@@ -321,3 +321,14 @@ fn the_sign_of_a_zero_makes_no_new_kind_of_row() {
     let found = outcome(&format!("confidence 95%; {rules}"), &data);
     assert_eq!(interval(&found, 0), interval(&found, 1));
 }
+
+#[test]
+fn a_rate_keeps_its_doubt_when_another_call_holds_its_outcome_fixed() {
+    let lines = [("a,0,0,0.2", 5), ("a,0,1,0.7", 5), ("b,1,1,0.9", 500), ("b,0,0,0.1", 500)];
+    let data = table("g,truth,prediction,score", &lines);
+    // None of 10 rows is positive, for which Wilson's upper limit is 0.278. Each divisor is at most 1.
+    for divisor in ["min(accuracy(by truth))", "roc_auc", "mean(accuracy(by g, truth, where g == \"b\"))"] {
+        let found = outcome(&format!("report min(base_rate(by g)) / {divisor} confidence 95%"), &data);
+        assert!(interval(&found, 0)[1] > 0.27, "{divisor}: {:?}", interval(&found, 0));
+    }
+}

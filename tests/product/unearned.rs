@@ -103,8 +103,70 @@ fn having_cannot_leave_out_a_group_for_being_harmed() {
             ("require predictive_parity(by race, having selected >= 5) < 0.1", "pass"),
             ("require fpr(by race, having fp + tn >= 5) < 0.1", "pass"),
             ("where race != \"B\"; require impact_ratio(by race, having selected >= 5) >= 0.8", "pass"),
+            ("require base_rate(by race, having selected >= 5) > 0.5", "undecided"),
         ],
     );
+}
+
+#[test]
+fn the_divisor_of_one_metric_excuses_no_having_on_another() {
+    let gate = |condition: &str| format!("having selected >= 5; require {condition}");
+    assert_verdicts(
+        &with_a_harmed_group(),
+        &[
+            (&gate("impact_ratio(by race) >= 0.8 and precision(by race) > 0.5"), "undecided"),
+            (&gate("worst(demographic_parity(by race), predictive_parity(by race)) < 0.1"), "undecided"),
+            (&gate("precision(by race) > 0.5 and predictive_parity(by race) < 0.1"), "pass"),
+            (&gate("sum(total(by race) * precision(by race)) / sum(total(by race)) > 0.5"), "pass"),
+        ],
+    );
+}
+
+#[test]
+fn having_cannot_leave_out_a_group_for_its_scores_or_estimates() {
+    let lines = [("W,1,0.9", 9), ("W,0,0.1", 9), ("A,1,0.9", 9), ("A,0,0.1", 9), ("B,1,0.05", 4), ("B,0,0.05", 4)];
+    let regression = "truth truth + 0; prediction score + 0;";
+    assert_verdicts(
+        &table("race,truth,score", &lines),
+        &[
+            ("prediction score >= 0.5; require impact_ratio(by race, having mean_score > 0.1) >= 0.8", "undecided"),
+            ("require roc_auc(by race, having roc_auc > 0.6) >= 0.8", "undecided"),
+            (&format!("{regression} require mae(by race, having mae < 0.2) < 0.2"), "undecided"),
+            ("require roc_auc(by race, having positives >= 5) >= 0.8", "pass"),
+            ("group band = bins(score, [0.07, 0.5]); require brier(by band, having rows >= 10) < 0.2", "pass"),
+        ],
+    );
+}
+
+#[test]
+fn a_gate_on_one_class_needs_the_model_to_predict_it() {
+    let rows = |sex| format!("{sex},hire,wait\n{sex},wait,wait\n{sex},reject,reject\n");
+    let data = format!("sex,truth,prediction\n{}{}", rows("F"), rows("M"));
+    let gate = |class: &str| {
+        format!("classes \"hire\", \"wait\", \"reject\"; require equal_opportunity(by sex, class={class}) < 0.1")
+    };
+    assert_verdicts(&data, &[(&gate("\"hire\""), "undecided"), (&gate("\"wait\""), "pass"), (&gate("macro"), "pass")]);
+    let warning = &outcome(&gate("\"hire\""), &data)["diagnostics"][0];
+    assert_eq!(warning["message"], "the class is never predicted");
+}
+
+#[test]
+fn losing_the_worst_group_is_no_improvement() {
+    let old = with_a_harmed_group();
+    let folder = Folder::with(&[("old.csv", &old), ("new.csv", &old.replace("B,1,0\n", ""))]);
+    let gate = "require demographic_parity(by race) <= baseline(demographic_parity(by race))";
+    for (policy, data, status) in [
+        (gate, "new.csv", 3),
+        (gate, "old.csv", 0),
+        (&format!("{gate} where race != \"B\""), "new.csv", 0),
+        (&format!("having rows >= 30; {gate}"), "new.csv", 0),
+        ("require selection_rate >= baseline(selection_rate(by race, agg min))", "new.csv", 0),
+        ("require baseline(demographic_parity(by race)) < 0.9", "new.csv", 2),
+    ] {
+        let run = folder.run(&["check", "-e", policy, data, "--baseline", "old.csv"]);
+        assert_eq!(run.status, status, "{policy}\n{}{}", run.out, run.err);
+        assert_eq!((run.out + &run.err).contains("losing a group"), status == 3, "{policy}");
+    }
 }
 
 #[test]
@@ -154,6 +216,20 @@ fn a_limit_that_the_best_off_group_sets_is_no_limit() {
             ("require z_score(by race) < 2", "error"),
             ("require z_score(by race) <= 0", "error"),
             ("require impact_ratio(by race, agg max) >= 0.8", "error"),
+            ("require z_score(by race, agg min) < 2", "error"),
+            ("require z_score(by race, agg mean) < 2", "error"),
+            ("require fisher_p(by race, agg max) > 0.05", "error"),
+            ("require adverse_impact_ratio(by race, against=\"W\", agg max) >= 0.8", "error"),
+            ("require shortfall(by race, against=\"W\", agg min) <= 0", "error"),
+            ("require min(abs(z_score(by race))) < 2", "error"),
+            ("require tpr(by race) - tpr(by race, agg max) < 0.05", "error"),
+            ("require tpr(by race) / tpr(by race, agg max) < 1.25", "error"),
+            ("require tpr(by race) - fnr(by race, agg max) < -0.5", "fail"),
+            ("require max(tpr(by race) / fnr(by race, agg max)) >= 0.9", "fail"),
+            ("require max(fnr(by race) * fisher_p(by race)) > 0.5", "fail"),
+            ("require z_score(by race, agg range) < 2", "fail"),
+            ("require z_score(by race, agg count) < 2", "fail"),
+            ("require shortfall(by race, against=\"W\", agg max) <= 0", "fail"),
             ("require z_score(by race) between -2 and 2", "fail"),
             ("require z_score(by race) > -2", "fail"),
             ("require z_score(by race, against=\"B\") < 2", "fail"),
@@ -201,6 +277,23 @@ fn a_gap_needs_some_difference_in_the_rows_that_its_call_keeps() {
             ("require mean_of(prediction, by sex, where truth, agg range) < 0.1", "pass"),
         ],
     );
+}
+
+#[test]
+fn a_gap_of_nothing_is_found_however_it_is_written() {
+    let lines = [("F,eng,1,0", 3), ("M,eng,1,0", 5), ("F,eng,0,0", 3), ("M,eng,0,0", 5)];
+    let data = table("sex,job,truth,prediction", &lines) + "F,ops,1,1\nF,ops,1,0\nM,ops,1,1\nM,ops,1,0\n";
+    for gap in [
+        "equal_opportunity(ROWS, agg sd) < 0.05",
+        "equal_opportunity(ROWS, agg max_abs_dev) < 0.05",
+        "equal_opportunity(ROWS, agg first_vs_rest) < 0.05",
+        "max(tpr(ROWS)) - min(tpr(ROWS)) < 0.05",
+        "tpr(ROWS) >= 0.8 * tpr(ROWS, agg max)",
+        "between_group_entropy(ROWS) < 0.01",
+    ] {
+        let gate = |job: &str| format!("require {}", gap.replace("ROWS", &format!("by sex, where job == \"{job}\"")));
+        assert_verdicts(&data, &[(&gate("eng"), "undecided"), (&gate("ops"), "pass")]);
+    }
 }
 
 #[test]

@@ -20,6 +20,7 @@ mod size_faults;
 mod stratum;
 mod summary;
 mod tension;
+mod unearned;
 mod unusual;
 mod vacuity;
 

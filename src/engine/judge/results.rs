@@ -33,7 +33,7 @@ pub struct Expression<'a> {
     /// The measurements that it is computed from.
     pub bases: Vec<Base>,
     family: Family,
-    watched: Vec<(NodeId, NodeId)>,
+    pub watched: Vec<(NodeId, NodeId)>,
     /// The texts of the two sides of each comparison, and the family of the first.
     sides: Vec<([Arc<str>; 2], Family)>,
 }
@@ -200,7 +200,7 @@ impl Stratum<'_> {
         let mut found = Findings::default();
         for expression in expressions {
             self.evaluate(&expression.order);
-            let vacuity = self.vacuity(expression.value.node, &expression.watched);
+            let vacuity = self.vacuity(expression);
             found.vacuity = found.vacuity.or(vacuity);
             let unmeasured = match self.population.cells[0].is_empty() {
                 true => Some("no rows are left to measure".to_owned()),

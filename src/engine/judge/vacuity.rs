@@ -2,9 +2,9 @@
 
 use super::Run;
 use super::catalog::NO_LABEL;
+use super::results::Expression;
 use super::stratum::{Slot, Stratum};
-use crate::check::node::{Aggregate, Dataset, Leaf, Measure, Node, NodeId, Question, Relative};
-use crate::ops::Binary;
+use crate::check::node::{Dataset, Leaf, Measure, Node, NodeId, Question, Relative};
 use crate::plan::{Kept, Quantity, Uniform};
 use crate::syntax::ast::Level;
 
@@ -19,6 +19,8 @@ pub enum Vacuity {
     Isolation,
     OneGroup,
     Having,
+    Class,
+    LostGroup,
 }
 
 impl Vacuity {
@@ -32,6 +34,8 @@ impl Vacuity {
             Vacuity::Isolation => "no row of some group has a neighbour in another",
             Vacuity::OneGroup => "the only group is compared with rows that are mostly its own",
             Vacuity::Having => "`having` left out a group for how the model treated it",
+            Vacuity::Class => "the class is never predicted",
+            Vacuity::LostGroup => "a group of the baseline is not in the data",
         }
     }
 
@@ -41,6 +45,7 @@ impl Vacuity {
             Vacuity::Isolation => "take out any feature that gives the group away, or raise `k`",
             Vacuity::OneGroup => "a comparison needs two groups; check the data and any `having`",
             Vacuity::Having => "test the size of a group instead, as in `having rows >= 30`",
+            Vacuity::LostGroup => "losing a group can narrow a gap; if it is meant, leave it out of both with `where`",
             _ => "a model that treats everyone alike has perfect parity, so such a result cannot pass",
         }
     }
@@ -57,12 +62,13 @@ impl Run<'_> {
     }
 }
 
-fn are_alike<T: PartialEq>(mut values: impl Iterator<Item = T>) -> Option<T> {
+pub fn are_alike<T: PartialEq>(mut values: impl Iterator<Item = T>) -> Option<T> {
     values.next().filter(|first| values.all(|value| value == *first))
 }
 
 impl Stratum<'_> {
-    pub fn vacuity(&self, root: NodeId, watched: &[(NodeId, NodeId)]) -> Option<Vacuity> {
+    pub fn vacuity(&self, expression: &Expression) -> Option<Vacuity> {
+        let watched = &expression.watched;
         let of_leaf = |&(wrapper, id): &(NodeId, NodeId)| {
             let Node::Leaf(leaf) = &self.run.graph.nodes[id] else { return None };
             let found = [false, true]
@@ -70,82 +76,7 @@ impl Stratum<'_> {
             let of_groups = self.of_groups(id, leaf, watched).filter(|_| wrapper == id);
             found.into_iter().chain([self.measured[&id].vacuity, of_groups]).flatten().min()
         };
-        watched.iter().filter_map(of_leaf).min().or_else(|| self.of_gate(root))
-    }
-
-    /// What is in order in a report, but would let a gate pass unearned.
-    fn of_gate(&self, root: NodeId) -> Option<Vacuity> {
-        let nodes = &self.run.graph.nodes;
-        let current = |id| if matches!(nodes[id], Node::Baseline(_)) { Vec::new() } else { nodes[id].operands() };
-        let parts = nodes.reach_through((self.rule.level != Level::Report).then_some(root), current);
-        let divisor = |&id: &NodeId| {
-            if let Node::Binary(Binary::Divide, _, below) = nodes[id] { Some(nodes.bare(below)) } else { None }
-        };
-        let divisors: Vec<NodeId> = parts.iter().filter_map(divisor).collect();
-        let of_gap = |x: NodeId| self.of_chosen_rows(x).filter(|_| self.is_even(x));
-        parts.iter().find_map(|&id| match nodes[id] {
-            Node::Binary(_, a, b) | Node::Compare { left: a, right: b, .. } => {
-                (self.meets_itself(a, b) || self.meets_itself(b, a)).then_some(Vacuity::OneGroup)
-            }
-            Node::Aggregate(Aggregate::Range | Aggregate::Ratio, x) | Node::Reference(x, _) => of_gap(x),
-            Node::Test { favored, .. } => self.of_chosen_rows(favored),
-            Node::Aggregate(_, x) if divisors.contains(&id) => of_gap(x),
-            Node::Having { value, condition, .. } => {
-                let is_dropped = |group| self.slot(id, group) == Slot::LeftOut && self.slot(value, group).takes_part();
-                ((0..self.slots(id).len()).any(is_dropped) && self.tests_treatment(condition, &divisors))
-                    .then_some(Vacuity::Having)
-            }
-            _ => None,
-        })
-    }
-
-    fn is_even(&self, compared: NodeId) -> bool {
-        are_alike(self.slots(compared).iter().filter_map(|slot| slot.value())).is_some()
-    }
-
-    /// Whether the groups of a gap are treated alike on all rows that the call's own `where` keeps.
-    fn of_chosen_rows(&self, compared: NodeId) -> Option<Vacuity> {
-        let (nodes, (sheet, cells)) = (&self.run.graph.nodes, self.population.side(Dataset::Current));
-        let mut leaves = nodes.leaves(nodes.operands(compared)).filter(|(_, leaf)| leaf.dataset == Dataset::Current);
-        leaves.find_map(|(id, leaf)| {
-            let filters = Some(&self.run.plan.leaves[&id].case_filters).filter(|filters| !filters.is_empty())?;
-            let meets = &sheet.meets(filters);
-            self.uniformity(id, leaf, cells.iter().copied().filter(move |&cell| meets(cell)))
-        })
-    }
-
-    /// Whether there is no second group, and one side measures for all rows what the other does for the first.
-    fn meets_itself(&self, grouped: NodeId, whole: NodeId) -> bool {
-        let (nodes, partition) = (&self.run.graph.nodes, &self.groups(grouped).partition);
-        let mut groups = (0..partition.len)
-            .filter(|&group| self.slot(grouped, group) != Slot::LeftOut && !partition.has_missing_label(group));
-        let measures = |side| {
-            nodes
-                .leaves(nodes.operands(side))
-                .filter(|(_, leaf)| leaf.dataset == Dataset::Current)
-                .map(|(_, leaf)| &leaf.measure)
-        };
-        self.is_grouped(grouped)
-            && !self.is_grouped(whole)
-            && groups.nth(1).is_none()
-            && measures(whole).any(|measure| measures(grouped).any(|own| own == measure))
-    }
-
-    /// Whether a condition reads each group's predictions, other than to make sure that a divisor is large enough.
-    fn tests_treatment(&self, condition: NodeId, divisors: &[NodeId]) -> bool {
-        let nodes = &self.run.graph.nodes;
-        let reads_prediction = |&side: &NodeId| {
-            nodes
-                .leaves(nodes.operands(side))
-                .any(|(id, leaf)| !leaf.by.is_empty() && !self.run.plan.leaves[&id].uniform.is_empty())
-        };
-        let is_divisor = |side: NodeId| {
-            let agree = |(own, other): (&Slot, &Slot)| own == other || *other == Slot::LeftOut;
-            let alike = divisors.iter().filter(|&&divisor| nodes.by(divisor) == nodes.by(side));
-            alike.into_iter().any(|&divisor| self.slots(side).iter().zip(self.slots(divisor)).all(agree))
-        };
-        let comparisons = nodes.operands(condition).into_iter().filter(|&id| matches!(nodes[id], Node::Compare { .. }));
-        comparisons.flat_map(|id| nodes[id].operands()).filter(reads_prediction).any(|side| !is_divisor(side))
+        watched.iter().filter_map(of_leaf).min().or_else(|| self.of_gate(expression))
     }
 
     /// The cells of the population, or only those that have weight and a group that is kept. One approval in a group
@@ -165,7 +96,7 @@ impl Stratum<'_> {
     }
 
     /// Whether the prediction or the score that a leaf reads is the same in all these cells.
-    fn uniformity(&self, id: NodeId, leaf: &Leaf, cells: impl Iterator<Item = u32> + Clone) -> Option<Vacuity> {
+    pub fn uniformity(&self, id: NodeId, leaf: &Leaf, cells: impl Iterator<Item = u32> + Clone) -> Option<Vacuity> {
         let sheet = self.population.side(Dataset::Current).0;
         let is_uniform = |&test: &Uniform| {
             let (Uniform::Key(key) | Uniform::True(key)) = test;

@@ -25,38 +25,12 @@ pub struct Atom {
 
 pub fn atoms(stratum: &Stratum, dataset: Dataset, leaves: &[(NodeId, &Leaf)]) -> Vec<Atom> {
     let (run, (sheet, cells)) = (stratum.run, stratum.population.side(dataset));
-    let rows = &run.graph.rows;
-    let keys_of = |formulas: &[RowId]| -> BTreeSet<RowId> {
-        formulas.iter().flat_map(|&f| rows.keys_of(f).unwrap_or_default()).collect()
-    };
-    // For each leaf: its factor if it has one, the outcome that splits its rows if it has one, and its filters.
     let factors: Vec<Option<RowId>> = leaves.iter().map(|(id, _)| run.plan.leaves[id].formula).collect();
-    let splits = leaves
-        .iter()
-        .filter(|(_, leaf)| matches!(leaf.measure, Measure::Relative(_)))
-        .flat_map(|(_, leaf)| leaf.arguments());
-    let splits: Vec<RowId> = splits.filter(|&argument| rows.kind(argument) == Kind::Flag).collect();
     let filters = leaves.iter().flat_map(|(_, leaf)| leaf.filters.iter().copied());
     let formulas: Vec<RowId> =
         factors.iter().flatten().copied().chain(filters).collect::<BTreeSet<_>>().into_iter().collect();
 
-    let of_groups: Vec<RowId> = leaves.iter().flat_map(|(id, _)| run.plan.leaves[id].group_filters.clone()).collect();
-    let mut fixed = keys_of(&[&of_groups[..], &splits].concat());
-    fixed.extend(leaves.iter().flat_map(|(_, leaf)| run.keys(&leaf.by)));
-    let of_population: BTreeSet<RowId> =
-        keys_of(&stratum.rule.filters).into_iter().chain(run.keys(&stratum.rule.per)).collect();
-    // A row of the group "a" cannot meet `g == "b"`.
-    let labelled = fixed.iter().chain(&of_population).map(|&key| &rows[rows.unlabelled(key)]);
-    let settled: BTreeSet<usize> =
-        labelled.filter_map(|row| if let Row::Column(column) = *row { Some(column) } else { None }).collect();
-    let can_vary = |key: &RowId| {
-        !fixed.contains(key)
-            && !of_population.contains(key)
-            && !rows.columns([*key]).all(|column| settled.contains(&column))
-            && (rows.kind(*key) == Kind::Flag || is_classified(run.graph, *key))
-    };
-    let (varying, others): (Vec<RowId>, Vec<RowId>) = keys_of(&formulas).into_iter().partition(can_vary);
-    let fixed: Vec<RowId> = others.into_iter().chain(fixed.clone()).collect::<BTreeSet<_>>().into_iter().collect();
+    let [fixed, varying] = fixed_and_varying(stratum, dataset, leaves);
 
     let [contexts, seen] = [&fixed, &varying].map(|keys| Partition::new([Some(sheet), None], [cells, &[]], keys));
     let contexts_len = if cells.is_empty() { 0 } else { contexts.len };
@@ -65,6 +39,7 @@ pub fn atoms(stratum: &Stratum, dataset: Dataset, leaves: &[(NodeId, &Leaf)]) ->
     let of_fixed = contexts.ranks.iter().map(|ranks| (0..len).map(|at| ranks[at / outcomes.len()]).collect());
     let of_varying = (0..varying.len()).map(|key| (0..len).map(|at| outcomes[at % outcomes.len()][key]).collect());
     let ranks: Vec<Vec<u32>> = of_fixed.chain(of_varying).collect();
+    // A key that is given twice takes the later ranks.
     let values = sheet::evaluate(run.graph, &run.catalog, &[&fixed[..], &varying].concat(), &ranks, len, &formulas);
     let value = |formula: &RowId, at: usize| values[formulas.partition_point(|known| known < formula)][at];
 
@@ -101,6 +76,51 @@ pub fn atoms(stratum: &Stratum, dataset: Dataset, leaves: &[(NodeId, &Leaf)]) ->
     }
     atoms.retain(|atom| atom.parts.iter().any(Option::is_some));
     atoms
+}
+
+/// The keys that make contexts, and those that take every value in each. A key that one leaf holds fixed may be in
+/// doubt for another, and is then in both.
+fn fixed_and_varying(stratum: &Stratum, dataset: Dataset, leaves: &[(NodeId, &Leaf)]) -> [Vec<RowId>; 2] {
+    let (run, rows) = (stratum.run, &stratum.run.graph.rows);
+    let keys_of = |formulas: Vec<RowId>| -> BTreeSet<RowId> {
+        formulas.into_iter().flat_map(|formula| rows.keys_of(formula).unwrap_or_default()).collect()
+    };
+    let held_by = |&(id, leaf): &(NodeId, &Leaf)| {
+        let splits = leaf.arguments().into_iter().filter(|&argument| rows.kind(argument) == Kind::Flag);
+        let splits = splits.filter(|_| matches!(leaf.measure, Measure::Relative(_)));
+        let mut held = keys_of(splits.chain(run.plan.leaves[&id].group_filters.clone()).collect());
+        held.extend(run.keys(&leaf.by));
+        held
+    };
+    // A row of the group "a" cannot meet `g == "b"`.
+    let settles = |held: &BTreeSet<RowId>, key: RowId| {
+        let is_held = |column| held.iter().any(|&own| rows[rows.unlabelled(own)] == Row::Column(column));
+        held.contains(&key) || rows.columns([key]).all(is_held)
+    };
+    let of_population = &keys_of(stratum.rule.filters.clone()) | &run.keys(&stratum.rule.per).into_iter().collect();
+    let (mut fixed, mut varying) = (BTreeSet::from_iter(leaves.iter().flat_map(held_by)), BTreeSet::new());
+    let of_all = &fixed | &of_population;
+    for pair @ (id, leaf) in leaves {
+        let of_own = &held_by(pair) | &of_population;
+        let read = keys_of(leaf.filters.iter().copied().chain(run.plan.leaves[id].formula).collect());
+        let is_open =
+            |&key: &RowId| !settles(&of_own, key) && (rows.kind(key) == Kind::Flag || is_classified(run.graph, key));
+        let (open, closed): (Vec<_>, Vec<_>) = read.into_iter().partition(is_open);
+        let (shared, free): (Vec<_>, Vec<_>) = open.into_iter().partition(|&key| settles(&of_all, key));
+        let are_seen = shared.is_empty() || has_every_value(stratum, dataset, (*id, leaf), &shared);
+        fixed.extend(closed.iter().chain(&shared));
+        varying.extend(free.into_iter().chain(shared.into_iter().filter(|_| !are_seen)));
+    }
+    [fixed, varying].map(Vec::from_iter)
+}
+
+/// Whether each group of a leaf has rows with each combination of these keys.
+fn has_every_value(stratum: &Stratum, dataset: Dataset, (id, leaf): (NodeId, &Leaf), keys: &[RowId]) -> bool {
+    let (run, (sheet, cells)) = (stratum.run, stratum.population.side(dataset));
+    let seen = Partition::new([Some(sheet), None], [cells, &[]], &[keys, &run.keys(&leaf.by)].concat());
+    let whole = (0..seen.len).filter(|&part| seen.key(part).take(keys.len()).all(|rank| rank != NO_LABEL));
+    let values = keys.iter().map(|&key| run.catalog.labels(key).shown.len());
+    whole.count() == values.fold(stratum.groups(id).partition.len, usize::saturating_mul)
 }
 
 /// The combinations of these keys that a row could have, starting with those that were seen.
