@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashMapExt};
 use rayon::prelude::*;
 
 use super::space::table;
-use crate::stats::order::{sort, step, value_at};
+use crate::stats::order::{by_key, sort, starts_of, step, value_at};
 
 pub struct Sites {
     /// The point of each, one after another.
@@ -39,14 +39,10 @@ impl Sites {
         }
         points.truncate(first_rows.len() * width);
 
-        let mut starts = vec![0; first_rows.len() + 1];
-        site_of_row.iter().for_each(|&site| starts[site + 1] += 1);
-        (0..first_rows.len()).for_each(|site| starts[site + 1] += starts[site]);
-        let (mut rows, mut next) = (vec![0; rows], starts.clone());
-        for (row, &site) in site_of_row.iter().enumerate() {
-            rows[next[site]] = row;
-            next[site] += 1;
-        }
+        let mut counts = vec![0; first_rows.len()];
+        site_of_row.iter().for_each(|&site| counts[site] += 1);
+        let starts = starts_of(counts.into_iter());
+        let rows = by_key(site_of_row.into_iter().enumerate(), starts.clone());
         Sites { points, rows, starts }
     }
 

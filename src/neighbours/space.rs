@@ -9,6 +9,7 @@ use super::Points;
 use super::column::{Category, Numbers};
 use super::metric::Metric;
 use super::sites::Sites;
+use crate::stats::order::starts_of;
 
 /// The fewest values worth handing to another thread.
 pub const VALUES_PER_TASK: usize = 1 << 14;
@@ -93,10 +94,7 @@ impl Space {
 
     /// The kind of the row at each place, given how many rows each kind has in turn.
     pub fn kinds(&self, sizes: &[usize]) -> Vec<u32> {
-        let ends = Vec::from_iter(sizes.iter().scan(0, |end, size| {
-            *end += size;
-            Some(*end)
-        }));
+        let ends = &starts_of(sizes.iter().copied())[1..];
         let kind = |&row: &usize| ends.partition_point(|&end| end <= row) as u32;
         self.sites.rows.par_iter().with_min_len(VALUES_PER_TASK).map(kind).collect()
     }

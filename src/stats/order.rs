@@ -1,4 +1,4 @@
-//! Sorts many floats.
+//! Sorts many rows, by a float or by a small key.
 
 /// Puts the bits of floats in their order. It is its own inverse.
 fn flip(bits: i64) -> i64 {
@@ -25,4 +25,23 @@ fn sort_in<T: Send>(parts: usize, items: &mut [T], key: impl Fn(&T) -> i64 + Cop
     }
     let (low, _, high) = items.select_nth_unstable_by_key(items.len() / 2, key);
     rayon::join(|| sort_in(parts / 2, low, key), || sort_in(parts / 2, high, key));
+}
+
+/// Where each of some runs starts, given their lengths, and where the last ends.
+pub fn starts_of(lengths: impl Iterator<Item = usize>) -> Vec<usize> {
+    let ends = lengths.scan(0, |end, length| {
+        *end += length;
+        Some(*end)
+    });
+    std::iter::once(0).chain(ends).collect()
+}
+
+/// A counting sort, given where the items of each key are to start.
+pub fn by_key<T: Copy + Default>(items: impl ExactSizeIterator<Item = (T, usize)>, mut starts: Vec<usize>) -> Vec<T> {
+    let mut sorted = vec![T::default(); items.len()];
+    for (item, key) in items {
+        sorted[starts[key]] = item;
+        starts[key] += 1;
+    }
+    sorted
 }

@@ -123,32 +123,36 @@ fn zero_has_no_sign() {
     assert_eq!(rule("report -sum_of(picked)")["results"][0]["value"].to_string(), "0.0");
 }
 
-#[test]
-fn a_mean_of_no_weight_is_told_from_one_with_nobody_to_ask() {
-    let data = "g,x,score,prediction,w\na,1,0.1,0,1\na,2,0.2,1,1\na,3,0.9,1,1\nb,4,0.8,1,0\nc,5,0.3,0,0\n";
-    for (expression, group, reason) in [
-        ("counterfactual_consistency(k=1, by g)", 1, "no row has the unfavorable outcome"),
-        ("counterfactual_consistency(k=1, by g)", 2, "no rows with any weight"),
-        ("flip_test(g == \"a\" or g == \"b\", k=1, where g != \"a\")", 0, "no rows with any weight"),
-        ("scoring_rate(by g)", 1, "no rows with any weight"),
-        ("sd_of(x, by g)", 1, "no rows with any weight"),
-    ] {
-        let found = outcome(&format!("weight w; features x; report {expression}"), data);
+#[track_caller]
+fn assert_reasons(declarations: &str, data: &str, cases: &[(&str, usize, &str)]) {
+    for (expression, group, reason) in cases {
+        let found = outcome(&format!("{declarations} report {expression}"), data);
         let given = found["rules"][0]["results"][group]["reason"].to_string();
         assert!(given.contains(reason), "{expression}: {given}");
     }
 }
 
 #[test]
+fn a_mean_of_no_weight_is_told_from_one_with_nobody_to_ask() {
+    let data = "g,x,score,prediction,w\na,1,0.1,0,1\na,2,0.2,1,1\na,3,0.9,1,1\nb,4,0.8,1,0\nc,5,0.3,0,0\n";
+    let cases = [
+        ("counterfactual_consistency(k=1, by g)", 1, "no row has the unfavorable outcome"),
+        ("counterfactual_consistency(k=1, by g)", 2, "no rows with any weight"),
+        ("flip_test(g == \"a\" or g == \"b\", k=1, where g != \"a\")", 0, "no rows with any weight"),
+        ("scoring_rate(by g)", 1, "no rows with any weight"),
+        ("sd_of(x, by g)", 1, "no rows with any weight"),
+    ];
+    assert_reasons("weight w; features x;", data, &cases);
+}
+
+#[test]
 fn a_metric_of_ranks_says_what_it_lacks() {
     let data = "g,truth,score\na,0,0.2\na,0,0.4\nb,1,0\nb,0,0.3\nb,1,0.5\n";
-    for (expression, group, reason) in [
+    let cases = [
         ("average_precision(by g)", 0, "the truth is the same on every row"),
         ("roc_auc(by g)", 0, "the truth is the same on every row"),
         ("bias_score(by g)", 1, "finite"),
         ("bias_score(by g, where score > 0.45)", 0, "no rows"),
-    ] {
-        let given = outcome(&format!("report {expression}"), data)["rules"][0]["results"][group]["reason"].to_string();
-        assert!(given.contains(reason), "{expression}: {given}");
-    }
+    ];
+    assert_reasons("", data, &cases);
 }

@@ -5,6 +5,7 @@ use std::mem::replace;
 use super::key::Key;
 use super::values::{Values, gather};
 use crate::stats::moments::Sum;
+use crate::stats::order::{by_key, starts_of};
 use crate::vector;
 
 /// The most rows in a batch, so that twice as many slots fit in 16 bits.
@@ -64,15 +65,8 @@ impl Slots {
 
     /// The rows of each slot in turn, given how many each has.
     pub fn rows(&self, counts: &[u32]) -> Vec<u16> {
-        let mut rows: Vec<u16> = (0..self.of_row.len() as u16).collect();
-        if self.count > 1 {
-            let mut next: Vec<u32> = counts.iter().scan(0, |end, count| Some(replace(end, *end + count))).collect();
-            for (&slot, row) in self.of_row.iter().zip(0..) {
-                rows[next[usize::from(slot)] as usize] = row;
-                next[usize::from(slot)] += 1;
-            }
-        }
-        rows
+        let rows = self.of_row.iter().enumerate().map(|(row, &slot)| (row as u16, usize::from(slot)));
+        by_key(rows, starts_of(counts.iter().map(|&count| count as usize)))
     }
 
     pub fn sums(&self, values: &[f64]) -> Vec<Sum> {
