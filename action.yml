@@ -38,7 +38,8 @@ runs:
         key: fairpolicy-${{ runner.os }}-${{ runner.arch }}-${{ steps.version.outputs.hash }}
     - if: steps.cache.outputs.cache-hit != 'true'
       shell: bash
-      run: cargo install --locked --path "$GITHUB_ACTION_PATH" --root "$RUNNER_TEMP/fairpolicy"
+      # A runner's own Rust may be older than this needs.
+      run: rustup run --install 1.100 cargo install --locked --path "$GITHUB_ACTION_PATH" --root "$RUNNER_TEMP/fairpolicy"
     # Saved at once, since a cache is otherwise kept only if the gate passes.
     - if: steps.cache.outputs.cache-hit != 'true'
       uses: actions/cache/save@v4

@@ -78,7 +78,7 @@ impl Policy {
 
     /// The policy with its imports and defaults, for a machine that does not have its files.
     pub fn to_bundle(&self) -> Vec<u8> {
-        postcard::to_stdvec(&self.program.bundle).unwrap_or_default()
+        postcard::to_vec(&self.program.bundle).unwrap_or_default()
     }
 
     /// The policy that [`Self::to_bundle`] of the same version wrote.

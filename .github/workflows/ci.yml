@@ -12,6 +12,10 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - uses: mamba-org/setup-micromamba@v2
+      - uses: actions/setup-node@v4
+        with:
+          node-version: "26"
+      - run: rustup update stable
       - run: bash .ci/run
 
   action:

@@ -65,7 +65,7 @@ impl Centres {
         let mut centres = f64x8::from_slice(simd, &[0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0]);
         let none = f64x8::splat(simd, f64::INFINITY);
         let (mut least, mut nearest) = (none, centres);
-        for (first, squares) in (0..).step_by(LANES).zip(self.squares.chunks_exact(LANES)) {
+        for (first, squares) in (0..).step_by(LANES).zip(self.squares.as_chunks::<LANES>().0) {
             let mut squared = f64x8::from_slice(simd, squares);
             for &(start, value) in entries {
                 squared += (f64x8::from_slice(simd, &self.places[start + first..][..LANES]) * -2.0 + value) * value;

@@ -168,7 +168,7 @@ impl Tree {
         let mut sums = [zero; LEAF_SITES / 8];
         let mut at = leaf.start * self.width;
         for (&value, &weight) in numbers.iter().zip(&metric.weights) {
-            for (sum, values) in sums.iter_mut().zip(self.leaves[at..at + LEAF_SITES].chunks_exact(8)) {
+            for (sum, values) in sums.iter_mut().zip(self.leaves[at..at + LEAF_SITES].as_chunks::<8>().0) {
                 let gap = (f64x8::from_slice(simd, values) - value) * weight;
                 *sum += gap * gap;
             }
@@ -176,7 +176,7 @@ impl Tree {
         }
         for (&code, costs) in codes.iter().zip(&self.costs) {
             let (same, different) = (f64x8::splat(simd, costs.same), f64x8::splat(simd, costs.different));
-            for (sum, values) in sums.iter_mut().zip(self.leaves[at..at + LEAF_SITES].chunks_exact(8)) {
+            for (sum, values) in sums.iter_mut().zip(self.leaves[at..at + LEAF_SITES].as_chunks::<8>().0) {
                 *sum += f64x8::from_slice(simd, values).simd_eq(code).select(same, different);
             }
             at += leaf.len();

@@ -220,7 +220,7 @@ fn provide(table: &mut TablePlan, graph: &Graph, leaf: &Leaf, plan: &LeafPlan, s
     let number = match &leaf.measure {
         Measure::Rows | Measure::Sum(_) => None,
         // An interval needs each row's distance from a mean that is known only at the end.
-        Measure::Variance(x) => Some(*x).filter(|_| sampled),
+        Measure::Variance(x) => sampled.then_some(*x),
         Measure::Relative(Relative::Neighbours { space, outcome, .. }) => {
             table
                 .kept

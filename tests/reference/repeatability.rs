@@ -58,10 +58,7 @@ fn the_number_of_threads_changes_no_byte() {
             let mut command = Command::new(env!("CARGO_BIN_EXE_fairpolicy"));
             command.current_dir(&folder).args(["check", "parts", "--format", "json"]);
             command.args(["--baseline", "baseline.csv"].iter().filter(|_| reads_baseline));
-            command
-                .args(["--threads", threads])
-                .output()
-                .map(|output| String::from_utf8_lossy(&output.stdout).into_owned())
+            command.args(["--threads", threads]).output().map(|output| String::from_utf8_lossy_owned(output.stdout))
         };
         let on_one_thread = json("1")?;
 

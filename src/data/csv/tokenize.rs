@@ -97,7 +97,11 @@ fn mark_fields(marks: &mut [u32], mut bits: u64, base: u32) -> usize {
     let (usual, rest) = marks.split_at_mut(12);
     write(usual);
     if count > usual.len() {
-        rest[..(count - usual.len()).next_multiple_of(4)].chunks_exact_mut(4).for_each(write);
+        rest[..(count - usual.len()).next_multiple_of(4)]
+            .as_chunks_mut::<4>()
+            .0
+            .iter_mut()
+            .for_each(|group| write(group));
     }
     count
 }

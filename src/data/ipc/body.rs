@@ -53,7 +53,7 @@ pub fn read(
     // The list is an array of fixed-size structs inside the flatbuffer, so it can be changed in place.
     let mut metadata = message.metadata.clone();
     let list_start = listed.bytes().as_ptr().addr() - message.metadata.as_ptr().addr();
-    let entries = metadata[list_start..].chunks_exact_mut(size_of::<arrow_ipc::Buffer>());
+    let (entries, _) = metadata[list_start..].as_chunks_mut::<{ size_of::<arrow_ipc::Buffer>() }>();
     let (mut moves, mut end, mut stored) = (Vec::new(), 0usize, 0);
     for (index, (buffer, entry)) in listed.iter().zip(entries).enumerate() {
         let offset = u64::try_from(buffer.offset())?;

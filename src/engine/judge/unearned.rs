@@ -12,7 +12,7 @@ use crate::syntax::ast::{Level, Role};
 
 impl Stratum<'_> {
     pub fn of_gate(&self, expression: &Expression) -> Option<Vacuity> {
-        let root = Some(expression.value.node).filter(|_| self.rule.level != Level::Report)?;
+        let root = (self.rule.level != Level::Report).then_some(expression.value.node)?;
         let parts = self.current_parts(root);
         let others = [
             (self.has_lone_group(&parts), Vacuity::OneGroup),

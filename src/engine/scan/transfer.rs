@@ -36,7 +36,7 @@ impl<'p> Accumulator<'p> {
 
     /// Its state, for [`Self::merge_bytes`] of the same version and plan.
     pub fn to_bytes(&self) -> Vec<u8> {
-        postcard::to_stdvec(&(self.stamp(), &self.state)).expect("a state has nothing that cannot be written")
+        postcard::to_vec(&(self.stamp(), &self.state)).expect("a state has nothing that cannot be written")
     }
 
     /// Adds the rows of a state that was counted elsewhere, as coming after its own.
