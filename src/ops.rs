@@ -183,7 +183,7 @@ impl Direction {
 
 #[cfg(test)]
 mod tests {
-    use super::{Comparator, is_same_result, nearly_equal};
+    use super::{Binary, Comparator, is_same_result, nearly_equal};
 
     #[test]
     fn an_interval_decides_only_if_all_of_it_agrees() {
@@ -196,6 +196,13 @@ mod tests {
             (Comparator::Equal, [1.5, 2.0], Some(false)),
         ] {
             assert_eq!(comparator.judges_all(ends, 1.0), verdict, "{comparator:?} {ends:?}");
+        }
+    }
+
+    #[test]
+    fn a_missing_value_passes_through_every_operator() {
+        for op in [Binary::Power, Binary::Min, Binary::Max] {
+            assert!(op.apply(f64::NAN, 0.0).is_nan() && op.apply(1.0, f64::NAN).is_nan(), "{op:?}");
         }
     }
 

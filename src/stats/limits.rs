@@ -43,13 +43,3 @@ pub fn cholesky(size: usize, covariance: impl Fn(usize, usize) -> f64) -> Vec<Ve
     }
     columns
 }
-
-#[test]
-fn student_agrees_with_printed_tables() {
-    for (tail, freedom, t) in
-        [(0.025, 1.0, 12.706), (0.025, 2.0, 4.303), (0.0005, 3.0, 12.924), (0.025, 5.0, 2.571), (0.005, 30.0, 2.750)]
-    {
-        let found = student(z_for(tail), freedom);
-        assert!((found / t - 1.0).abs() < 1e-3, "{found} for {t}");
-    }
-}

@@ -8,6 +8,8 @@ pub mod order;
 pub mod ranks;
 pub mod significance;
 pub mod spread;
+#[cfg(test)]
+mod tests;
 
 /// The least and the greatest value; infinity and its negative if there are none.
 #[inline]

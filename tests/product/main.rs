@@ -1,11 +1,14 @@
 //! The product as its users meet it: through the command line and the library.
 
 mod authoring;
+mod bounds;
 mod change;
 mod command_line;
 mod diagnostics;
 mod docs;
+mod explanations;
 mod exploration;
+mod faults;
 mod formats;
 mod intervals;
 mod limits;

@@ -175,3 +175,10 @@ fn pr_auc_starts_from_no_precision_under_a_negative_that_scores_highest() {
     // At the only positive, the precision rises from 0 of 1 to 1 of 2.
     assert_eq!(values(&outcome("report pr_auc", "truth,score\n0,0.9\n1,0.5\n0,0.1\n"), 0), [0.25]);
 }
+
+#[test]
+fn each_column_has_a_spread_of_its_own_in_each_group() {
+    let found = outcome("report sd_of(x, by g) + 10 * sd_of(y, by g)", "g,x,y\na,0,0\na,2,4\nb,0,0\nb,6,8\n");
+    let [a, b] = values(&found, 0)[..] else { panic!("{found}") };
+    assert_near(&[a / b], &[21.0 / 43.0], 1e-12);
+}

@@ -23,6 +23,9 @@ fn an_undefined_value_names_its_first_cause() {
         ("2 * tpr(by g) + 1", "`positives` is 0 for g = b"),
         ("mean_of(picked, by g, agg ratio)", "is 0 for every group"),
         ("z_score(by g, where truth)", "there are no rows with any weight for g = b"),
+        ("tp(by g) / rows(by g, where h == \"x\" and truth)", "there are no rows for g = b"),
+        ("mean_of(picked, by g) / 0", "it divides by 0 for g = b"),
+        ("ratio(selected(by g, where picked == 1))", "`selected` is 0 for every group"),
         ("max(rest(rest(rows(by g))))", "no group is left"),
         ("rows / sum_of(picked) where picked == 1", "no rows are left to measure"),
     ] {
@@ -70,6 +73,8 @@ fn notes_say_what_a_verdict_rests_on() {
     let few = "precision(by g) >= 0 + 0 * rows";
     for (policy, notes) in [
         (format!("require {few}"), "only 10 rows of `selected` for g = b"),
+        ("require tp / (selected(where g == \"b\") + fp) > 0.1".into(), "only 20 rows"),
+        ("report precision(by g)".into(), "[]"),
         (format!("require {few} confidence 95%"), "[]"),
         (format!("require {few} and tpr(by g) > 0.5"), "[]"),
         ("require rows(by h, having rows > 30) > 1 per g".into(), "no group is left to measure for `g = b`"),
@@ -155,4 +160,21 @@ fn a_metric_of_ranks_says_what_it_lacks() {
         ("bias_score(by g, where score > 0.45)", 0, "no rows"),
     ];
     assert_reasons("", data, &cases);
+}
+
+#[test]
+fn an_undecided_rule_says_about_how_many_rows_would_decide_it() {
+    let doubt = |hits: u64, rows: u64, limit: f64| {
+        let policy = format!("frequency n; require selection_rate > {limit} confidence 95%");
+        outcome(&policy, &crate::intervals::counts(&[("a", hits, rows)]))["rules"][0]["results"][0]["reason"]
+            .to_string()
+    };
+    // A half is told from a limit that lies d away by (1.96 / 2d)² rows, which is rounded up to two digits.
+    for (rows, limit, words) in [
+        (1_000_000, 0.499_7, "about 11,000,000 would"),
+        (1_000_000, 0.499_999_9, "too near the limit"),
+        (1_000_000, 0.5, "too near the limit"),
+    ] {
+        assert!(doubt(rows / 2, rows, limit).contains(words), "{}", doubt(rows / 2, rows, limit));
+    }
 }

@@ -332,3 +332,11 @@ fn a_rate_keeps_its_doubt_when_another_call_holds_its_outcome_fixed() {
         assert!(interval(&found, 0)[1] > 0.27, "{divisor}: {:?}", interval(&found, 0));
     }
 }
+
+#[test]
+fn a_class_that_a_group_lacks_may_yet_turn_up_in_it() {
+    let data = table("g,truth,prediction", &[("a,x,x", 5), ("a,y,y", 5), ("b,z,z", 9)]);
+    let found = outcome("classes \"x\", \"y\", \"z\"; report accuracy(by g) confidence 95%", &data);
+    // Wilson's lower limit for 10 of 10.
+    assert_near(&interval(&found, 0), &[0.722_467, 1.0], 1e-5);
+}

@@ -111,3 +111,19 @@ pub fn assert_verdict(policy: &str, data: &str, verdict: &str) {
 pub fn assert_verdicts(data: &str, cases: &[(&str, &str)]) {
     cases.iter().for_each(|(policy, verdict)| assert_verdict(policy, data, verdict));
 }
+
+/// The severity, message and help of each diagnostic, one on a line.
+pub fn said(policy: &str, data: &str) -> String {
+    let found = outcome(policy, data);
+    let line = |d: &Value| ["severity", "message", "help"].map(|key| d[key].as_str().unwrap_or_default()).join(": ");
+    Vec::from_iter(found["diagnostics"].as_array().unwrap().iter().map(line)).join("\n")
+}
+
+/// Each policy's diagnostics hold some words, or there are none if no words are given.
+#[track_caller]
+pub fn assert_said(data: &str, cases: &[(&str, &str)]) {
+    for (policy, words) in cases {
+        let said = said(policy, data);
+        assert!(said.contains(words) && said.is_empty() == words.is_empty(), "{policy}\n{said}");
+    }
+}

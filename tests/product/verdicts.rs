@@ -1,6 +1,6 @@
 //! Cases in which a pass would be a pass on something that was not measured.
 
-use crate::support::{Folder, assert_verdict, outcome, table, values};
+use crate::support::{Folder, assert_verdict, assert_verdicts, outcome, table, values};
 
 /// A and B are served perfectly. C has no true positives, and is always flagged.
 fn three_groups() -> String {
@@ -300,4 +300,56 @@ fn a_flip_test_needs_a_feature_besides_the_group() {
     let data = table("sex,x,prediction", &[("F,1,0", 5), ("F,2,1", 5), ("M,1,0", 5), ("M,2,1", 5)]);
     assert_verdict("require abs(flip_test(sex == \"M\", features=[sex])) < 0.1", &data, "error");
     assert_verdict("require abs(flip_test(sex == \"M\", features=[x])) < 0.1", &data, "pass");
+}
+
+#[test]
+fn the_median_of_an_even_number_of_groups_lies_between_the_middle_two() {
+    let data = "g,x\na,1\nb,2\nc,4\nd,8\n";
+    assert_eq!(values(&outcome("report sum_of(x, by g, agg median)", data), 0), [3.0]);
+}
+
+#[test]
+fn the_reference_of_a_test_does_not_differ_from_itself() {
+    // With no spread in the reference, the formulas would divide by zero.
+    let found = outcome("report z_score(by g); report welch_p(prediction, by g)", "g,prediction\na,1\na,1\nb,0\nb,1\n");
+    assert_eq!([0, 1].map(|rule| values(&found, rule)[0]), [0.0, 1.0]);
+}
+
+#[test]
+fn each_side_of_a_condition_judges_the_groups_that_it_has() {
+    let data = table("g,prediction", &[("a,1", 6), ("a,0", 2), ("b,1", 1), ("b,0", 1), ("c,1", 3), ("c,0", 1)]);
+    let verdicts = |condition: &str| {
+        let found = outcome(&format!("require {condition}"), &data);
+        let verdict = |result: &serde_json::Value| format!("{} {}", result["group"]["g"], result["verdict"]);
+        Vec::from_iter(found["rules"][0]["results"].as_array().unwrap().iter().map(verdict)).join(", ").replace('"', "")
+    };
+    let [not_a, not_b] = ["a", "b"].map(|group| format!("rows(by g, where g != \"{group}\") > 3"));
+    for (condition, expected) in [
+        (format!("{not_a} and {not_a}"), "b fail, c pass"),
+        (format!("{not_a} and rows > 3"), "b fail, c pass"),
+        (format!("rows > 3 and {not_a}"), "b fail, c pass"),
+        (format!("{not_a} and {not_b}"), "a undecided, b fail, c pass"),
+        ("rows(by g, having rows > 2) > 5 and rows(by g) > 2".into(), "a pass, b fail, c fail"),
+        ("rows(by g, having rows > 2) > 5 and rows > 2".into(), "a pass, c fail"),
+        ("rows(by g, having rows > 99) > 5 and rows(by g, having rows > 2) > 2".into(), "a undecided, c undecided"),
+    ] {
+        assert_eq!(verdicts(&condition), expected, "{condition}");
+    }
+}
+
+#[test]
+fn a_count_that_the_baseline_lacks_or_leaves_out_is_undefined() {
+    let folder = Folder::with(&[("new.csv", "g\na\na\nb\nb\nc\nc\n"), ("old.csv", "g\na\na\nb\n")]);
+    let policy = "report rows(by g) - baseline(rows(by g, having rows > 1))";
+    let found = folder.run(&["check", "-e", policy, "new.csv", "--baseline", "old.csv", "--format", "json"]).json();
+    let results = found["rules"][0]["results"].as_array().unwrap();
+    let lacks = results.iter().map(|result| result["reason"].to_string().contains("the baseline has no value"));
+    assert_eq!((Vec::from_iter(lacks), &results[0]["rows"]), (vec![false, true, false], &2.into()));
+    assert!(results[1..].iter().all(|result| result["value"].is_null()));
+}
+
+#[test]
+fn a_waiver_is_held_against_today_by_default() {
+    let policy = |day: &str| format!("require many: rows > 5; waive many until {day} because \"Soon.\"");
+    assert_verdicts("x\n1\n", &[(&policy("2020-01-01"), "fail"), (&policy("9999-01-01"), "pass")]);
 }
