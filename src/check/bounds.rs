@@ -101,3 +101,9 @@ impl Bounds {
         }
     }
 }
+
+#[test]
+fn the_sign_of_a_zero_tells_constants_apart_but_not_divisors() {
+    assert_ne!(Real(0.0), Real(-0.0));
+    assert_eq!(Bounds::UNIT.binary(Binary::Divide, Bounds { low: -0.0, high: 1.0 }), Bounds::NOT_NEGATIVE);
+}

@@ -352,13 +352,7 @@ impl Nodes {
     }
 
     /// The name of the metric that the node is, if it is one.
-    pub fn name(&self, mut id: NodeId) -> Option<&str> {
-        loop {
-            match &self[id] {
-                Node::Metric { name: Some(name), .. } => return Some(name),
-                Node::Metric { value, .. } | Node::Having { value, .. } => id = *value,
-                _ => return None,
-            }
-        }
+    pub fn name(&self, id: NodeId) -> Option<&str> {
+        if let Node::Metric { name, .. } = &self[id] { name.as_deref() } else { None }
     }
 }

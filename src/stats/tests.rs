@@ -130,7 +130,8 @@ fn limits(form: &Form) -> [f64; 2] {
 
 #[test]
 fn a_source_that_moves_a_value_one_way_at_both_limits_may_move_it_the_other_way_between() {
-    assert_eq!(limits(&form(5.0, 0, [6.0, 8.0])), [2.0, 8.0]);
+    let turning = form(5.0, 7, [6.0, 8.0]);
+    assert_eq!((limits(&turning), turning.weakest(Side::Low)), ([2.0, 8.0], Some((3.0, 7))));
 }
 
 #[test]

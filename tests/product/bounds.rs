@@ -20,7 +20,7 @@ fn bounds_are_followed_through_operators_and_aggregates() {
         ("abs(rate + 1)", "between 2 and 4"),
         ("abs(rate - 5)", "between 2 and 4"),
         ("-1 / tpr", "is never above -1"),
-        ("-1 / -(-tpr)", "is never above -1"),
+        ("1 - tpr * rows", "is never above 1"),
         ("rate * (1 + 1)", "between 2 and 6"),
     ] {
         let metrics = "metric rate = mean_of(x), within [1, 3]; metric clipped = tpr, within [0.5, 7];

@@ -3,7 +3,7 @@
 use fairpolicy::outcome::{Breakdown, Family, Reduction, ShownRow, Treatment};
 use fairpolicy::{Outcome, Policy, Settings};
 
-use crate::support::{assert_said, outcome, table};
+use crate::support::{Folder, assert_said, outcome, table};
 
 const DATA: &str =
     "g,x,job,score,truth,prediction\na,1,cook,0.1,1,1\na,2,cook,0.2,0,1\nb,4,cook,0.9,1,0\nb,8,,0.3,0,1\n";
@@ -161,4 +161,11 @@ fn the_note_on_parity_and_equalized_odds_takes_the_tightest_caps_on_ranges() {
             (&with("require equalized_odds(by g) < 0.9 and 0 * accuracy - selection_rate < -0.01"), ""),
         ],
     );
+}
+
+#[test]
+fn an_unusual_row_is_placed_in_its_file_if_there_are_several() {
+    let folder = Folder::with(&[("a.csv", "x,prediction\n1,1\n2,1\n"), ("b.csv", "x,prediction\n9,0\n")]);
+    let run = folder.run(&["check", "-e", "report consistency(k=1)", "a.csv", "b.csv", "--explain-rows", "1"]);
+    assert!(run.out.contains("row 1 of b.csv scores 0.000"), "{}", run.out);
 }

@@ -1,6 +1,6 @@
 //! Which labels, cells and features are at fault, and where.
 
-use crate::support::{assert_said, assert_verdicts, said, table};
+use crate::support::{Folder, assert_said, assert_verdicts, said, table};
 
 #[test]
 fn fractions_are_taken_for_scores_unless_they_can_be_two_labels() {
@@ -44,7 +44,12 @@ fn a_fault_names_its_first_row_and_counts_the_rest() {
 
 #[test]
 fn an_unreadable_cell_is_told_before_a_missing_one_beside_it() {
-    assert_said("a,b\n,many\n1,1\n", &[("report sum_of(a > 0 and b > 0)", "holds `many`")]);
+    assert_said("a,b\n,many\n1,1\n", &[("report rows(where (a > 0) + (b > 0) > 1)", "holds `many`")]);
+}
+
+#[test]
+fn a_formula_of_conditions_can_divide_by_zero() {
+    assert_said("a\n0\n1\n", &[("report sum_of(1 / (a > 0))", "divides by zero")]);
 }
 
 #[test]
@@ -72,7 +77,7 @@ fn numbers_as_a_spreadsheet_shows_them_are_no_categories() {
     for (first, second) in [("$768", "$70"), ("(601)", "(7)"), ("$ 5", "$ 6")] {
         assert_said(&data(first, second), &[(policy, "looks like numbers")]);
     }
-    for (first, second) in [("(none)", "(all)"), ("\"1,2,3\"", "\"4,5,6\""), ("007", "008")] {
+    for (first, second) in [("(none)", "(all)"), ("\"1,2,3\"", "\"4,5,6\""), ("1", "007")] {
         assert_said(&data(first, second), &[(policy, "")]);
     }
 }
@@ -96,4 +101,15 @@ fn missing_features_are_counted_over_strata_and_frequencies() {
     let data = "s,x,y,n,prediction\na,1,1,1,1\na,2,,2,0\na,,3,4,1\nb,1,1,1,1\nb,2,5,1,0\nb,,2,3,1\n";
     let told = said("frequency n; report consistency(k=1, features=[x, y]) per s", data);
     assert!(told.contains("`x` had 7 missing") && told.contains("`y` had 2 missing"), "{told}");
+}
+
+#[test]
+fn missing_values_in_lists_count_with_their_rows_even_if_there_are_no_others() {
+    for (first, missing) in [("[1, 2]", 10), ("[null, null]", 16)] {
+        let line = |(place, n): (&str, u32)| format!("{{\"prediction\": 1, \"place\": {place}, \"n\": {n}}}\n");
+        let folder = Folder::with(&[("data.jsonl", &[(first, 3), ("[null, null]", 5)].map(line).concat())]);
+        let policy = "frequency n; report consistency(k=1, features=[place])";
+        let found = folder.run(&["check", "-e", policy, "data.jsonl", "--format", "json"]).json();
+        assert_eq!(found["rules"][0]["features"][0]["missing"], missing, "{found}");
+    }
 }

@@ -62,6 +62,7 @@ fn on_many_rows_an_interval_is_that_of_the_delta_method() {
         ("0.5 ^ top", |[.., c]| 0.5f64.powf(c), [TWO, THREE]),
         ("2 ^ top", |[.., c]| c.exp2(), [THREE, TWO]),
         ("max(r(by g, agg max), 0.1)", |[.., c]| c, [THREE, TWO]),
+        ("max(0.1, r(by g, agg max))", |[.., c]| c, [THREE, TWO]),
         ("max(r(by g, agg max), a)", |[.., c]| c, [FOUR, TWO]),
         ("min(r(by g, agg min), c)", |[a, ..]| a, [TWO, FOUR]),
         ("abs(r(by g, agg max))", |[.., c]| c, [THREE, TWO]),

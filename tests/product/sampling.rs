@@ -340,3 +340,11 @@ fn a_class_that_a_group_lacks_may_yet_turn_up_in_it() {
     // Wilson's lower limit for 10 of 10.
     assert_near(&interval(&found, 0), &[0.722_467, 1.0], 1e-5);
 }
+
+#[test]
+fn a_condition_that_chooses_the_rows_twice_over_is_still_not_in_doubt() {
+    for rule in ["mean_of(high) per high where high", "mean_of(high, by high) where high"] {
+        let found = outcome(&format!("let high = x > 1; confidence 95%; report {rule}"), "x\n1\n2\n3\n");
+        assert_eq!(interval(&found, 0), [1.0; 2], "{rule}");
+    }
+}

@@ -97,12 +97,8 @@ impl Described {
             Series::Numbers(values) => {
                 let mut present = values.iter().filter(|value| !value.is_nan());
                 let varies = present.next().is_some_and(|first| present.any(|value| value != first));
-                match width {
-                    1 => points.numbers.push(values),
-                    _ => points
-                        .numbers
-                        .extend((0..width).map(|item| values.iter().skip(item).step_by(width).copied().collect())),
-                }
+                let item = |item: usize| values.iter().skip(item).step_by(width).copied().collect();
+                points.numbers.extend((0..width).map(item));
                 (varies, if points.standardise { Treatment::Scaled } else { Treatment::Unscaled }, None)
             }
             Series::Labels { codes, labels } => {

@@ -80,7 +80,7 @@ impl Stratum<'_> {
             );
         }
         let unit = 10f64.powf((needed.log10().floor() - 1.0).max(0.0));
-        let needed = text::thousands(((needed / unit).ceil() * unit).max(rows + 1.0) as u64);
+        let needed = text::thousands(((needed / unit).ceil() * unit) as u64);
         format!(
             "{spans}; {who} is too small at {size}, and about {needed} would decide it if the values hold and any others keep pace"
         )

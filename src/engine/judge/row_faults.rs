@@ -19,6 +19,7 @@ struct Gap<'a> {
 
 impl<'a> Run<'a> {
     /// Sums up cells in which an expression of these keys is missing: the unreadable ones, then the others.
+    /// Cells are numbered in the order of their first rows.
     fn gaps(sheet: &Sheet<'a>, cells: impl Iterator<Item = u32>, keys: &[RowId]) -> [Option<Gap<'a>>; 2] {
         let mut gaps = [None, None];
         for cell in cells {
@@ -30,9 +31,6 @@ impl<'a> Run<'a> {
                 cause,
             });
             gap.rows = gap.rows.saturating_add(sheet.rows(cell) as u64);
-            if first < gap.first {
-                (gap.first, gap.cause) = (first, cause);
-            }
         }
         gaps
     }
