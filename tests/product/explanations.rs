@@ -1,24 +1,46 @@
 //! What the library's outcome holds for the reports to draw on.
 
+use std::sync::{Arc, Mutex};
+
+use arrow_array::{ArrayRef, RecordBatch, RecordBatchIterator, StringArray};
+use fairpolicy::data::Source;
+use fairpolicy::model::{Model, Sink};
 use fairpolicy::outcome::{Breakdown, Family, Reduction, ShownRow, Treatment};
-use fairpolicy::{Outcome, Policy, Settings};
+use fairpolicy::{Error, Outcome, Policy, Settings};
 
 use crate::support::{Folder, assert_said, outcome, table};
 
 const DATA: &str =
     "g,x,job,score,truth,prediction\na,1,cook,0.1,1,1\na,2,cook,0.2,0,1\nb,4,cook,0.9,1,0\nb,8,,0.3,0,1\n";
 
-/// With every column as text, as a CSV file has it.
+/// A model that gives back the rows that it gets.
+struct Echo;
+
+impl Model for Echo {
+    fn score(
+        &self,
+        _: &[String],
+        feed: &mut (dyn FnMut(&mut Sink) -> Result<(), Error> + Send),
+    ) -> Result<Vec<RecordBatch>, Error> {
+        let mut answers = Vec::new();
+        feed(&mut |batch| {
+            answers.push(batch);
+            Ok(())
+        })?;
+        Ok(answers)
+    }
+}
+
 fn judged(policy: &str, data: &str, settings: &Settings) -> Outcome {
     let lines: Vec<Vec<&str>> = data.lines().map(|line| line.split(',').collect()).collect();
     let column = |place: usize| {
-        let cells = arrow_array::StringArray::from_iter_values(lines[1..].iter().map(|line| line[place]));
-        (lines[0][place], std::sync::Arc::new(cells) as arrow_array::ArrayRef)
+        let cells = StringArray::from_iter_values(lines[1..].iter().map(|line| line[place]));
+        (lines[0][place], Arc::new(cells) as ArrayRef)
     };
-    let plan = Policy::from_text(policy).plan(&Vec::from_iter(lines[0].iter().map(|&name| name.to_owned()))).unwrap();
-    let mut accumulator = plan.accumulator();
-    accumulator.update(&arrow_array::RecordBatch::try_from_iter((0..lines[0].len()).map(column)).unwrap());
-    accumulator.finish(settings).unwrap()
+    let batch = RecordBatch::try_from_iter((0..lines[0].len()).map(column)).unwrap();
+    let source = Source::from_batches(RecordBatchIterator::new([Ok(batch.clone())], batch.schema())).unwrap();
+    let model = policy.contains("flip=").then_some(&Echo as &dyn Model);
+    Policy::from_text(policy).check(&source, None, model, settings).unwrap()
 }
 
 fn breakdowns(rule: &str) -> Vec<Breakdown> {
@@ -34,6 +56,7 @@ fn each_expression_has_a_family() {
         ("z_score(by g)", Family::Gap),
         ("consistency(k=1, by g, agg range)", Family::Gap),
         ("consistency(k=1, by g, agg min)", Family::Individual("consistency")),
+        ("flip_rate(flip=g)", Family::Individual("flip_rate")),
         ("lipschitz_consistency", Family::Individual("lipschitz_consistency")),
     ] {
         let found = judged(&format!("features x; report {expression}"), DATA, &Settings::default());
@@ -113,8 +136,8 @@ fn a_feature_is_listed_once_for_each_way_that_strata_treat_it() {
 
 #[test]
 fn progress_adds_up_to_the_whole_search() {
-    let done = std::sync::Mutex::new(0.0);
-    let progress = |_: &'static str, share: f64| *done.lock().unwrap() += share;
+    let done = Mutex::new(0.0);
+    let progress = |work: &'static str, share: f64| *done.lock().unwrap() += share * f64::from(work != "reading");
     let settings = Settings { progress: Some(&progress), ..Settings::default() };
     judged("report consistency(k=1, features=[x]) per g", DATA, &settings);
     assert_eq!(*done.lock().unwrap(), 1.0);

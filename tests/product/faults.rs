@@ -44,7 +44,7 @@ fn a_fault_names_its_first_row_and_counts_the_rest() {
 
 #[test]
 fn an_unreadable_cell_is_told_before_a_missing_one_beside_it() {
-    assert_said("a,b\n,many\n1,1\n", &[("report rows(where (a > 0) + (b > 0) > 1)", "holds `many`")]);
+    assert_said("a,b\n,many\n1,1\n", &[("report sum_of((a > 0) + (b > 0))", "holds `many`")]);
 }
 
 #[test]
