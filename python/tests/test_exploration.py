@@ -44,7 +44,9 @@ def test_repair_keeps_a_pandas_index_and_times(tmp_path):
 
 @pytest.mark.parametrize("compression", ["zstd", None])
 def test_reweighing_parquet_keeps_every_type(compression, tmp_path):
-    frame = pd.DataFrame({"sex": list("FMFM") * 2, "x": range(8), "truth": [0, 1, 0, 1, 0, 1, 1, 0]}, index=range(9, 1, -1))
+    frame = pd.DataFrame(
+        {"sex": list("FMFM") * 2, "x": range(8), "truth": [0, 1, 0, 1, 0, 1, 1, 0]}, index=range(9, 1, -1)
+    )
     frame["grade"] = pd.Categorical(list("bacbacba"), categories=list("cbad"), ordered=True)
     frame["at"] = pd.date_range("2026-01-01", periods=8, tz="Europe/Paris")
     frame["list"] = [[1.5] * size for size in range(8)]
