@@ -13,6 +13,8 @@ pub const MOST_ROWS: usize = 1 << 15;
 /// With so few slots, a row often has that of the one before. Adding in several lanes keeps it from waiting for that.
 const FEW: usize = 256;
 const LANES: usize = 4;
+/// Up to this many slots, it is quicker to count the rows of one at a time, with vector instructions.
+const MOST_SWEEPS: usize = 16;
 
 /// A small number for each row, such that rows with the same number have the same keys.
 pub struct Slots {
@@ -56,11 +58,21 @@ impl Slots {
 
     /// How many rows each slot has, and the first row of each that has any, in order.
     pub fn tally(&self) -> (Vec<u32>, Vec<usize>) {
-        let counts = self.fold(&self.of_row, |count: &mut u32, _| *count += 1, |count, more| *count += more);
+        let counts = self.counts();
         let (mut is_seen, used) = (vec![false; self.count], counts.iter().filter(|&&count| count > 0).count());
         let is_first = |&row: &usize| !replace(&mut is_seen[usize::from(self.of_row[row])], true);
         let firsts = (0..self.of_row.len()).filter(is_first).take(used).collect();
         (counts, firsts)
+    }
+
+    fn counts(&self) -> Vec<u32> {
+        if self.count > MOST_SWEEPS {
+            return self.fold(&self.of_row, |count: &mut u32, _| *count += 1, |count, more| *count += more);
+        }
+        let sweep = |slot: u16| vector::fold(&self.of_row, 0, move |count, own| count + u16::from(own == slot));
+        let mut counts: Vec<u32> = (1..self.count as u16).map(|slot| u32::from(sweep(slot))).collect();
+        counts.insert(0, self.of_row.len() as u32 - counts.iter().sum::<u32>());
+        counts
     }
 
     /// The rows of each slot in turn, given how many each has.
