@@ -13,7 +13,7 @@ pub const MOST_ROWS: usize = 1 << 15;
 /// With so few slots, a row often has that of the one before. Adding in several lanes keeps it from waiting for that.
 const FEW: usize = 256;
 const LANES: usize = 4;
-/// Up to this many slots, it is quicker to count the rows of one at a time, with vector instructions.
+/// Up to this many slots, it is quicker to go over the rows for one at a time, with vector instructions.
 const MOST_SWEEPS: usize = 16;
 
 /// A small number for each row, such that rows with the same number have the same keys.
@@ -61,8 +61,19 @@ impl Slots {
         let counts = self.counts();
         let (mut is_seen, used) = (vec![false; self.count], counts.iter().filter(|&&count| count > 0).count());
         let is_first = |&row: &usize| !replace(&mut is_seen[usize::from(self.of_row[row])], true);
-        let firsts = (0..self.of_row.len()).filter(is_first).take(used).collect();
+        let common = used.saturating_sub(MOST_SWEEPS);
+        let mut firsts: Vec<usize> = (0..self.of_row.len()).filter(is_first).take(common).collect();
+        // The last to turn up may be rare, and far into the batch.
+        let rare = (0..self.count).filter(|&slot| counts[slot] > 0 && !is_seen[slot]);
+        firsts.extend(rare.filter_map(|slot| self.first_row(slot as u16)));
+        firsts[common..].sort_unstable();
         (counts, firsts)
+    }
+
+    fn first_row(&self, slot: u16) -> Option<usize> {
+        const STRIDE: usize = 128;
+        let start = STRIDE * self.of_row.chunks(STRIDE).position(|slots| slots.contains(&slot))?;
+        self.of_row[start..].iter().position(|&own| own == slot).map(|row| start + row)
     }
 
     fn counts(&self) -> Vec<u32> {
