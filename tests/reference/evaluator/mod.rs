@@ -118,7 +118,7 @@ impl Run<'_> {
         self.trace.replace_with(|trace| Trace {
             error: trace.error,
             has_reference_only_in_baseline: trace.has_reference_only_in_baseline,
-
+            has_thin_call: trace.has_thin_call,
             label_columns: trace.label_columns.clone(),
             ..Trace::default()
         });
