@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 
 use arrow_array::RecordBatch;
+use rayon::prelude::*;
 
 use super::arrays::{self, Missing, Stored, is_missing_number};
+use super::values::{Labels, Values};
 use crate::data::{ColumnRequest, DataError, Source, Usage};
 use crate::text;
 
@@ -32,7 +34,7 @@ pub fn profile(source: &Source) -> Result<Vec<Profile>, DataError> {
     let names = source.headers().iter().filter(|name| headers.find(name).is_ok());
     let request: Vec<ColumnRequest> =
         names.map(|name| ColumnRequest { name: name.clone(), usage: Usage::Label }).collect();
-    let fresh = || {
+    let fresh = |_| {
         (
             0,
             request
@@ -43,17 +45,16 @@ pub fn profile(source: &Source) -> Result<Vec<Profile>, DataError> {
     };
     let update = |(rows, profiles): &mut (usize, Vec<Profile>), batch: &RecordBatch| {
         profiles
-            .iter_mut()
+            .par_iter_mut()
             .zip(batch.columns())
             .for_each(|(profile, array)| profile.is_unusable |= profile.add(array).is_none());
         *rows += batch.num_rows();
         if *rows < MOST_ROWS { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     };
-    let mut first = fresh();
-    source.fold(&request, &|_| {}, fresh, update, |part| {
-        if first.0 == 0 {
-            first = part
-        }
+    let mut first = fresh(0);
+    source.fold_numbered(&request, &|_| {}, fresh, update, |part| {
+        first = part;
+        if first.0 == 0 { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     })?;
     Ok(first.1)
 }
@@ -61,13 +62,36 @@ pub fn profile(source: &Source) -> Result<Vec<Profile>, DataError> {
 impl Profile {
     fn add(&mut self, array: &arrow_array::ArrayRef) -> Option<()> {
         let missing = Missing { declared: &[], numeric: false };
-        let labels = match arrays::stored(array, &missing).ok()? {
-            Stored::Plain(values) => values.labels(),
-            Stored::Coded { codes, distinct } => {
-                arrays::distinct_values(&distinct, &missing).ok()?.take(&codes).labels()
-            }
+        let values = match arrays::stored(array, &missing).ok()? {
+            Stored::Plain(values) => values,
+            Stored::Coded { codes, distinct } => arrays::distinct_values(&distinct, &missing).ok()?.take(&codes),
             Stored::Lists { .. } => return None,
         };
+        let labels = match values {
+            Values::Numbers { values, single } => Values::Numbers { values: self.add_numbers(&values).into(), single },
+            other => other,
+        };
+        self.add_labels(&labels.labels());
+        Some(())
+    }
+
+    /// Gives the first distinct numbers. Only those have to be spelt.
+    fn add_numbers(&mut self, numbers: &[f64]) -> Vec<f64> {
+        let (mut seen, mut first) = (foldhash::HashSet::default(), Vec::new());
+        for &number in numbers {
+            if number.is_nan() {
+                self.has_missing = true;
+            } else if !seen.insert((number + 0.0).to_bits()) {
+                self.repeats = true;
+            } else {
+                self.has_fractions |= number.fract() != 0.0;
+                first.extend((first.len() <= MOST_LABELS).then_some(number));
+            }
+        }
+        first
+    }
+
+    fn add_labels(&mut self, labels: &Labels) {
         let (mut counts, mut seen) = (vec![0u32; labels.texts.len()], foldhash::HashSet::default());
         labels.codes.iter().for_each(|&code| counts[code as usize] += 1);
         for (label, count) in labels.texts.iter().zip(counts).filter(|(_, count)| *count > 0) {
@@ -84,6 +108,5 @@ impl Profile {
                 self.labels.entry(text::match_key(label)).or_insert_with(|| text::display_label(label));
             }
         }
-        Some(())
     }
 }
