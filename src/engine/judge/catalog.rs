@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
 use indexmap::IndexMap;
+use rayon::prelude::*;
 
 use crate::check::Graph;
 use crate::check::row::{Kind, Reading, Row, RowId, bin_labels};
@@ -16,6 +17,9 @@ use crate::{syntax, text};
 
 /// The rank of a missing value, which comes last.
 pub const NO_LABEL: u32 = u32::MAX;
+
+/// Fewer labels than this are not worth handing to another thread.
+const LEAST_SHARED: usize = 4096;
 
 /// The labels of one key. A label's rank is its place in this order.
 pub struct KeyLabels {
@@ -89,10 +93,10 @@ impl Catalog {
 }
 
 impl KeyLabels {
-    fn new(
-        graph: &Graph,
+    fn new<'a>(
+        graph: &'a Graph,
         key: RowId,
-        spellings: Vec<Spelling>,
+        mut spellings: Vec<Spelling<'a>>,
         codes: [usize; 2],
         notes: &mut Vec<Diagnostic>,
     ) -> KeyLabels {
@@ -112,8 +116,9 @@ impl KeyLabels {
         // One file may hold a flag as `true` and another as 1.
         let is_flag = |spelling: &Spelling| matches!(&*text::match_key(spelling.text), "0" | "1");
         let key_of = if spellings.iter().all(is_flag) { text::match_key } else { text::label_key };
+        spellings.extend(declared);
         let mut keyed: Vec<(String, Spelling)> =
-            spellings.into_iter().chain(declared).map(|s| (key_of(s.text), s)).collect();
+            spellings.into_par_iter().with_min_len(LEAST_SHARED).map(|s| (key_of(s.text), s)).collect();
         match &graph.rows[graph.rows.unlabelled(key)] {
             Row::Bins(_, edges) => {
                 let order: HashMap<String, usize> =
@@ -124,20 +129,22 @@ impl KeyLabels {
                 let mut numbered: Vec<_> =
                     keyed.into_iter().map(|entry| (entry.0.parse().unwrap_or(0.0), entry)).collect();
                 let exactly = |key: &str| key.parse::<i128>().ok();
-                numbered.sort_by(|(x, a), (y, b)| {
+                numbered.par_sort_by(|(x, a), (y, b)| {
                     f64::total_cmp(x, y).then_with(|| (exactly(&a.0), &a.0).cmp(&(exactly(&b.0), &b.0)))
                 });
                 keyed = numbered.into_iter().map(|(_, entry)| entry).collect();
             }
-            _ => keyed.sort_by(|a, b| a.0.cmp(&b.0)),
+            _ => keyed.par_sort_by(|a, b| a.0.cmp(&b.0)),
         }
 
-        let (mut shown, mut merged): (Vec<Arc<str>>, Vec<String>) = (Vec::new(), Vec::new());
-        for label in keyed.chunk_by(|a, b| a.0 == b.0) {
+        let (spelt, mut merged) = (Vec::from_iter(keyed.chunk_by(|a, b| a.0 == b.0)), Vec::new());
+        let shown: Vec<Arc<str>> =
+            spelt.par_iter().with_min_len(LEAST_SHARED).map(|label| commonest(label).into()).collect();
+        for (rank, label) in (0..).zip(spelt) {
             let used = || label.iter().map(|(_, spelling)| spelling).filter(|spelling| spelling.rows > 0.0);
-            used().for_each(|spelling| ranks[spelling.dataset][spelling.code as usize] = shown.len() as u32);
-            shown.push(commonest(label).into());
-            if used().any(|spelling| spelling.text != label[0].1.text)
+            used().for_each(|spelling| ranks[spelling.dataset][spelling.code as usize] = rank);
+            if label.len() > 1
+                && used().any(|spelling| spelling.text != label[0].1.text)
                 && used().any(|spelling| text::number_label(spelling.text).is_none())
             {
                 let texts: std::collections::BTreeSet<&str> = used().map(|spelling| spelling.text).collect();
@@ -156,8 +163,9 @@ impl KeyLabels {
             notes.push(Diagnostic::note("merged-spellings", message).at(origin));
         }
         let labels = KeyLabels { texts: Texts::then_missing(&shown), by_match_key: OnceLock::new(), shown, ranks };
+        let twins = keyed.into_par_iter().with_min_len(LEAST_SHARED);
         if let Some((odd, twin)) =
-            keyed.iter().find_map(|(key, odd)| Some((odd.text, labels.find(&text::tidied_key(key)?)?)))
+            twins.find_map_first(|(key, odd)| Some((odd.text, labels.find(&text::tidied_key(&key)?)?)))
         {
             let (origin, twin) = (graph.rows.origin(key), &labels.shown[twin as usize]);
             let message =

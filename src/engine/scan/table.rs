@@ -67,39 +67,41 @@ impl Table {
     /// The cell of each of some keys, which stand one after another. `position` gives where each first occurs.
     pub fn cells(&mut self, plan: &TablePlan, keys: &[u32], count: usize, position: impl Fn(usize) -> u64) -> Vec<u32> {
         let width = plan.keys.len();
-        // A table that was sent from elsewhere has no index yet.
-        (self.index.len()..self.len()).for_each(|cell| self.enter(width, cell as u32));
         let key = |place: usize| &keys[place * width..][..width];
+        let Table { keys: own, index, first, .. } = self;
+        let rehash = |own: &[u32], cell: u32| hash(&own[cell as usize * width..][..width]);
+        // Growing reads every key again, so it is done in few steps.
+        index.reserve(count.saturating_sub(index.len()), |&cell| rehash(own, cell));
+        // A table that was sent from elsewhere has no index yet.
+        for cell in index.len() as u32..first.len() as u32 {
+            index.insert_unique(rehash(own, cell), cell, |&cell| rehash(own, cell));
+        }
         let hashes: Vec<u64> = (0..count).map(|place| hash(key(place))).collect();
         // The first loop guesses by the hash alone and the second checks, so that many reads from memory overlap.
-        let mut cells: Vec<u32> =
-            hashes.iter().map(|&hash| *self.index.find(hash, |_| true).unwrap_or(&UNKNOWN)).collect();
+        let mut cells: Vec<u32> = hashes.iter().map(|&hash| *index.find(hash, |_| true).unwrap_or(&UNKNOWN)).collect();
         for (place, cell) in cells.iter_mut().enumerate() {
-            let is_same = |cell: &u32| self.key(plan, *cell as usize).iter().eq(key(place));
+            let is_same = |cell: &u32| own[*cell as usize * width..][..width].iter().eq(key(place));
             if *cell == UNKNOWN || !is_same(cell) {
-                let known = self.index.find(hashes[place], is_same).copied();
-                *cell = known.unwrap_or_else(|| self.add_cell(plan, key(place), position(place)));
+                let new = first.len() as u32;
+                *cell = *index.entry(hashes[place], is_same, |&cell| rehash(own, cell)).or_insert(new).get();
+                if *cell == new {
+                    own.extend(key(place).iter().copied());
+                    first.push(position(place));
+                }
             }
         }
+        self.fill(plan);
         cells
     }
 
-    fn enter(&mut self, width: usize, cell: u32) {
-        let hash = |&cell: &u32| hash(&self.keys[cell as usize * width..][..width]);
-        self.index.insert_unique(hash(&cell), cell, hash);
-    }
-
-    fn add_cell(&mut self, plan: &TablePlan, key: &[u32], position: u64) -> u32 {
-        self.keys.extend_from_slice(key);
-        self.rows.push(0.0);
-        self.first.push(position);
-        self.sums.extend(plan.sums.iter().map(|_| Sum::default()));
-        self.spreads.extend(plan.spreads.iter().map(|_| Moments::new(1)));
-        self.joint.extend(plan.joint.then(|| Moments::new(plan.sums.len())));
-        self.kept.extend(plan.kept.iter().map(|_| Vec::new()));
-        let cell = self.len() as u32 - 1;
-        self.enter(plan.keys.len(), cell);
-        cell
+    /// Gives the new cells their empty entries.
+    fn fill(&mut self, plan: &TablePlan) {
+        let cells = self.first.len();
+        self.rows.resize(cells, 0.0);
+        self.sums.resize(cells * plan.sums.len(), Sum::default());
+        self.spreads.resize_with(cells * plan.spreads.len(), || Moments::new(1));
+        self.joint.resize_with(cells * usize::from(plan.joint), || Moments::new(plan.sums.len()));
+        self.kept.resize_with(cells * plan.kept.len(), Vec::new);
     }
 
     /// Moves in what another table has counted, of the rows that come after this one's `offset` rows. `codes` has what
