@@ -193,7 +193,8 @@ pub fn is_unsafe(character: char) -> bool {
 
 /// Text from a policy or from data, with such characters spelt out, and with no command for a CI runner's log.
 pub fn inert(text: &str) -> String {
-    let mut safe = String::from(if text.trim_start().starts_with("::") { "\\" } else { "" });
+    let mut safe = String::with_capacity(text.len());
+    safe.extend(text.trim_start().starts_with("::").then_some('\\'));
     text.chars().for_each(|c| if is_unsafe(c) { safe.extend(c.escape_default()) } else { safe.push(c) });
     safe.replace("##[", "##\\[")
 }
