@@ -83,11 +83,11 @@ impl Interner {
         cells: impl ExactSizeIterator<Item = Range<usize>>,
         decode: impl Fn(usize, &'t [u8]) -> Result<Cow<'t, [u8]>, Problem>,
     ) -> Result<(), Problem> {
-        let cells = cells.map(move |cell| (Tag::within(text, cell.clone()).unwrap_or(Tag::LONG), cell));
+        let cells = cells.map(move |cell| (Tag::within(text, cell.clone()), cell));
         self.extend_with(keys, false, cells, |cell| (text, cell), decode)
     }
 
-    /// `bytes` is called only for a cell that is new or long.
+    /// `bytes` is called only for a cell that is not among the recent ones.
     #[inline]
     fn extend_with<'t, C>(
         &mut self,
@@ -110,10 +110,8 @@ impl Interner {
         }
         while let Some((recalled, tag, cell)) = recall(&self.recent, &mut cells, &mut keys[start + row..]) {
             row += recalled;
-            let short = if are_views { tag.unviewed() } else { Some(tag).filter(|tag| *tag != Tag::LONG) };
-            let known = short.and_then(|short| self.numbering.find_short(short));
-            let key = known.map_or_else(|| self.key_of(bytes(cell), |cell| decode(row, cell)), Ok)?;
-            if short.is_some() {
+            let key = self.key_of(bytes(cell), |cell| decode(row, cell))?;
+            if tag.is_whole(are_views) {
                 let slot = tag.slot(self.recent.len());
                 self.recent[slot] = (tag, key);
             }

@@ -3,54 +3,70 @@
 use std::hash::BuildHasher;
 use std::ops::Range;
 
-use foldhash::HashMap;
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
 #[derive(Default)]
 pub struct Numbering {
-    /// Short cells are held in the table itself, which saves a second read from memory.
-    short: HashMap<Tag, u32>,
-    long: HashTable<(Range<usize>, u32)>,
+    entries: HashTable<Entry>,
     hasher: RandomState,
-    /// The long cells, back to back.
-    written: Vec<u8>,
+    /// Back to back.
+    tails: Vec<u8>,
+}
+
+/// A cell starts in the table itself, so that for most labels there is no tail to read from elsewhere.
+struct Entry {
+    head: Tag,
+    tail_start: usize,
+    tail_bytes: u32,
+    number: u32,
+}
+
+impl Entry {
+    #[inline]
+    fn parts<'t>(&self, tails: &'t [u8]) -> (Tag, &'t [u8]) {
+        (self.head, &tails[self.tail_start..][..self.tail_bytes as usize])
+    }
+
+    #[inline]
+    fn is(&self, (head, tail): (Tag, &[u8]), tails: &[u8]) -> bool {
+        self.head == head && self.tail_bytes as usize == tail.len() && (tail.is_empty() || self.parts(tails).1 == tail)
+    }
+}
+
+/// A cell's head and tail.
+#[inline]
+fn parts(text: &[u8], cell: Range<usize>) -> (Tag, &[u8]) {
+    let cut = cell.end.min(cell.start + Tag::MOST_BYTES);
+    (Tag::within(text, cell.start..cut), &text[cut..cell.end])
 }
 
 impl Numbering {
     pub const UNKNOWN: u32 = u32::MAX;
 
     pub fn count(&self) -> usize {
-        self.short.len() + self.long.len()
+        self.entries.len()
     }
 
-    #[inline]
-    pub(super) fn find_short(&self, tag: Tag) -> Option<u32> {
-        self.short.get(&tag).copied()
-    }
-
-    /// The numbers of those cells that are short and have one. In a loop that does nothing else, many reads from
-    /// memory overlap.
+    /// The numbers of those cells that have one. In a loop that does nothing else, many reads from memory overlap.
     pub fn known(&self, text: &[u8], cells: impl Iterator<Item = Range<usize>>) -> Vec<u32> {
-        let tags: Vec<Tag> = cells.map(|cell| Tag::within(text, cell).unwrap_or(Tag::LONG)).collect();
-        tags.into_iter().map(|tag| self.find_short(tag).unwrap_or(Numbering::UNKNOWN)).collect()
+        let hashed: Vec<_> =
+            cells.map(|cell| parts(text, cell)).map(|cell| (self.hasher.hash_one(cell), cell)).collect();
+        let find = |&(hash, cell): &(u64, _)| self.entries.find(hash, |entry| entry.is(cell, &self.tails));
+        hashed.iter().map(|cell| find(cell).map_or(Numbering::UNKNOWN, |entry| entry.number)).collect()
     }
 
     /// The number of the cell at this place in `text`. If it has none yet, it gets `new`.
     #[inline]
     pub fn number(&mut self, text: &[u8], cell: Range<usize>, new: u32) -> u32 {
-        let Numbering { short, long, hasher, written } = self;
-        if let Some(tag) = Tag::within(text, cell.clone()) {
-            return *short.entry(tag).or_insert(new);
-        }
-        let cell = &text[cell];
-        let is_same = |(span, _): &(Range<usize>, u32)| written[span.clone()] == *cell;
-        let entry = long.entry(hasher.hash_one(cell), is_same, |(span, _)| hasher.hash_one(&written[span.clone()]));
+        let (Numbering { entries, hasher, tails }, cell @ (head, tail)) = (self, parts(text, cell));
+        let rehash = |entry: &Entry| hasher.hash_one(entry.parts(tails));
+        let entry = entries.entry(hasher.hash_one(cell), |entry| entry.is(cell, tails), rehash);
         let insert = || {
-            written.extend_from_slice(cell);
-            (written.len() - cell.len()..written.len(), new)
+            tails.extend_from_slice(tail);
+            Entry { head, tail_start: tails.len() - tail.len(), tail_bytes: tail.len() as u32, number: new }
         };
-        entry.or_insert_with(insert).get().1
+        entry.or_insert_with(insert).get().number
     }
 }
 
@@ -61,6 +77,7 @@ pub struct Tag(u64, u64);
 impl Tag {
     pub const VACANT: Tag = Tag(u64::MAX, u64::MAX);
     pub const LONG: Tag = Tag(0, u64::MAX);
+    const MOST_BYTES: usize = 15;
 
     #[inline]
     pub fn new(bits: u128) -> Self {
@@ -69,7 +86,7 @@ impl Tag {
 
     /// Reading past the cell and masking takes no branch on its length.
     #[inline]
-    pub fn within(text: &[u8], cell: Range<usize>) -> Option<Self> {
+    pub fn within(text: &[u8], cell: Range<usize>) -> Self {
         static MASKS: [u128; 16] = {
             let (mut masks, mut length) = ([0; 16], 0);
             while length < 16 {
@@ -80,18 +97,19 @@ impl Tag {
         };
         #[cold]
         fn padded(rest: &[u8]) -> [u8; 16] {
-            std::array::from_fn(|place| rest.get(place).copied().unwrap_or(0))
+            let mut bytes = [0; 16];
+            bytes[..rest.len()].copy_from_slice(rest);
+            bytes
         }
-        let (mask, rest) = (MASKS.get(cell.len())?, &text[cell.start..]);
+        let (Some(mask), rest) = (MASKS.get(cell.len()), &text[cell.start..]) else { return Tag::LONG };
         let bytes = rest.first_chunk().copied().unwrap_or_else(|| padded(rest));
-        Some(Tag::new(u128::from_le_bytes(bytes) & mask | (cell.len() as u128) << 120))
+        Tag::new(u128::from_le_bytes(bytes) & mask | (cell.len() as u128) << 120)
     }
 
-    /// The same cell in the other form. A view is a length, then text of up to twelve bytes or else where to find it.
+    /// Whether it holds all of its cell. A view is a length, then text of up to twelve bytes or else where to find it.
     #[inline]
-    pub fn unviewed(self) -> Option<Self> {
-        let length = self.0 & u64::from(u32::MAX);
-        (length <= 12).then_some(Tag(self.0 >> 32 | self.1 << 32, self.1 >> 32 | length << 56))
+    pub fn is_whole(self, is_view: bool) -> bool {
+        if is_view { self.0 as u32 <= 12 } else { self != Tag::LONG }
     }
 
     /// Its place among so many slots, which are a power of two.
@@ -99,4 +117,19 @@ impl Tag {
     pub fn slot(self, slots: usize) -> usize {
         ((self.0 ^ self.1.rotate_left(29)).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 54) as usize & (slots - 1)
     }
+}
+
+#[test]
+fn cells_that_differ_in_any_byte_or_in_length_get_numbers_of_their_own() {
+    let mut cells: Vec<Vec<u8>> = (0..40).map(|length| vec![0; length]).collect();
+    cells.extend(
+        (1..40).flat_map(|length| (0..length).map(move |odd| (0..length).map(|at| u8::from(at == odd)).collect())),
+    );
+    let (text, starts) = (cells.concat(), crate::stats::order::starts_of(cells.iter().map(Vec::len)));
+    let (mut numbering, spans) = (Numbering::default(), || starts.windows(2).map(|ends| ends[0]..ends[1]));
+    assert!(numbering.known(&text, spans()).iter().all(|&number| number == Numbering::UNKNOWN));
+    for (new, cell) in (0..).zip(&cells) {
+        assert_eq!(numbering.number(cell, 0..cell.len(), new), new);
+    }
+    assert_eq!(numbering.known(&text, spans()), Vec::from_iter(0..cells.len() as u32));
 }
