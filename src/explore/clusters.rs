@@ -1,5 +1,7 @@
 //! Segments of similar rows, by k-means under the distance that individual fairness uses.
 
+use std::borrow::Cow;
+
 use fearless_simd::{Level, dispatch, f64x8, prelude::*};
 use rand::distr::weighted::WeightedIndex;
 use rand::rngs::Xoshiro256PlusPlus;
@@ -21,11 +23,22 @@ const FEWEST_DESCRIBED: f64 = 5.0;
 
 /// One feature, ready to be measured along.
 enum Axis<'a> {
-    Number { values: &'a [f64], mean: f64, spread: f64 },
-    Category { codes: &'a [u32], labels: &'a [Option<String>] },
+    Number { values: Cow<'a, [f64]>, mean: f64, spread: f64 },
+    Category { codes: Cow<'a, [u32]>, labels: &'a [Option<String>] },
 }
 
 impl Axis<'_> {
+    fn of(&self, rows: &[usize]) -> Self {
+        match *self {
+            Axis::Number { ref values, mean, spread } => {
+                Axis::Number { values: rows.iter().map(|&row| values[row]).collect(), mean, spread }
+            }
+            Axis::Category { ref codes, labels } => {
+                Axis::Category { codes: rows.iter().map(|&row| codes[row]).collect(), labels }
+            }
+        }
+    }
+
     fn width(&self) -> usize {
         if let Axis::Category { labels, .. } = self { labels.len() } else { 1 }
     }
@@ -34,10 +47,10 @@ impl Axis<'_> {
     #[inline(always)]
     fn at(&self, row: usize) -> (usize, f64) {
         match *self {
-            Axis::Number { values, mean, spread } => {
+            Axis::Number { ref values, mean, spread } => {
                 (0, Some((values[row] - mean) / spread).filter(|z| z.is_finite()).unwrap_or(0.0))
             }
-            Axis::Category { codes, .. } => (codes[row] as usize, 1.0),
+            Axis::Category { ref codes, .. } => (codes[row] as usize, 1.0),
         }
     }
 }
@@ -46,7 +59,8 @@ struct Space<'a> {
     /// Each with its name, and the place at which it starts in a centre.
     axes: Vec<(Axis<'a>, &'a str, usize)>,
     width: usize,
-    frequencies: &'a Factor,
+    rows: usize,
+    frequencies: Factor,
 }
 
 /// By place and then by centre, so that one row meets all centres in a run.
@@ -59,22 +73,23 @@ struct Centres {
 }
 
 impl Centres {
-    /// The nearest to a row, with its squared distance. Each entry is where one of the row's places starts, and its value.
+    /// The nearest to a row, with its squared distance. An entry is the first vector of a place, and the row's value there.
     #[inline(always)]
     fn nearest<S: Simd>(&self, simd: S, entries: &[(usize, f64)]) -> (u16, f64) {
         let mut centres = f64x8::from_slice(simd, &[0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0]);
         let none = f64x8::splat(simd, f64::INFINITY);
         let (mut least, mut nearest) = (none, centres);
-        for (first, squares) in (0..).step_by(LANES).zip(self.squares.as_chunks::<LANES>().0) {
+        let (places, own) = (self.places.as_chunks::<LANES>().0, entries.iter().map(|(_, x)| x * x).sum::<f64>());
+        for (vector, squares) in self.squares.as_chunks::<LANES>().0.iter().enumerate() {
             let mut squared = f64x8::from_slice(simd, squares);
             for &(start, value) in entries {
-                squared += (f64x8::from_slice(simd, &self.places[start + first..][..LANES]) * -2.0 + value) * value;
+                squared += f64x8::from_slice(simd, &places[start + vector]) * (-2.0 * value);
             }
             (least, nearest) = (least.min(squared), squared.simd_lt(least).select(centres, nearest));
             centres += LANES as f64;
         }
         let squared = least.reduce_min();
-        (least.simd_eq(squared).select(nearest, none).reduce_min() as u16, squared)
+        (least.simd_eq(squared).select(nearest, none).reduce_min() as u16, squared + own)
     }
 
     /// The mean of all their rows at one place.
@@ -87,20 +102,26 @@ impl Centres {
 impl<'a> Space<'a> {
     fn new(study: &'a Study, features: &[&'a Feature]) -> Self {
         let axis = |feature: &&'a Feature| match &feature.series {
-            Series::Labels { codes, labels } => Axis::Category { codes, labels },
+            Series::Labels { codes, labels } => Axis::Category { codes: codes.into(), labels },
             Series::Numbers(values) => {
                 let (least, most) = finite_extremes(values);
                 let (mean, spread) = mean_and_deviation(values, most.max(-least), |row| study.frequencies.at(row));
-                Axis::Number { values, mean, spread }
+                Axis::Number { values: values.into(), mean, spread }
             }
         };
-        let mut space = Space { axes: Vec::new(), width: 0, frequencies: &study.frequencies };
+        let mut space = Space { axes: Vec::new(), width: 0, rows: study.rows, frequencies: study.frequencies.clone() };
         for (feature, axis) in features.iter().zip(features.par_iter().map(axis).collect::<Vec<_>>()) {
             let start = space.width;
             space.width += axis.width();
             space.axes.push((axis, &feature.name, start));
         }
         space
+    }
+
+    /// Some of its rows, copied together so that they stay in cache from round to round.
+    fn of(&self, rows: &[usize]) -> Self {
+        let axes = self.axes.iter().map(|(axis, name, start)| (axis.of(rows), *name, *start)).collect();
+        Space { axes, width: self.width, rows: rows.len(), frequencies: self.frequencies.of(rows) }
     }
 
     /// The means of rows that are each given with their centre.
@@ -126,22 +147,16 @@ impl<'a> Space<'a> {
         Centres { count, places, squares, rows }
     }
 
-    /// For each of so many rows, what `keep` makes of its nearest centre and its squared distance from that.
-    fn nearest<T: Clone + Default + Send>(
-        &self,
-        centres: &Centres,
-        rows: usize,
-        row_at: impl Fn(usize) -> usize + Sync,
-        keep: impl Fn(u16, f64) -> T + Sync,
-    ) -> Vec<T> {
+    /// For each row, what `keep` makes of its nearest centre and its squared distance from that.
+    fn nearest<T: Clone + Default + Send>(&self, centres: &Centres, keep: impl Fn(u16, f64) -> T + Sync) -> Vec<T> {
         const BATCH: usize = 4096;
-        let mut kept = vec![T::default(); rows];
+        let mut kept = vec![T::default(); self.rows];
         kept.par_chunks_mut(BATCH).enumerate().for_each(|(batch, kept)| {
             let mut entries = vec![(0, 0.0); self.axes.len()];
-            dispatch!(Level::new(), simd => for (kept, place) in kept.iter_mut().zip(batch * BATCH..) {
+            dispatch!(Level::new(), simd => for (kept, row) in kept.iter_mut().zip(batch * BATCH..) {
                 for (entry, (axis, _, start)) in entries.iter_mut().zip(&self.axes) {
-                    let (place, value) = axis.at(row_at(place));
-                    *entry = ((start + place) * centres.count, value);
+                    let (place, value) = axis.at(row);
+                    *entry = ((start + place) * centres.count / LANES, value);
                 }
                 let (centre, squared) = centres.nearest(simd, &entries);
                 *kept = keep(centre, squared);
@@ -151,21 +166,20 @@ impl<'a> Space<'a> {
     }
 
     /// The first centres, by k-means++.
-    fn seeds(&self, count: usize, sample: &[usize], rng: &mut Xoshiro256PlusPlus) -> Vec<usize> {
-        let (mut seeds, mut distances) = (Vec::new(), vec![1.0; sample.len()]);
+    fn seeds(&self, count: usize, rng: &mut Xoshiro256PlusPlus) -> Vec<usize> {
+        let (mut seeds, mut distances) = (Vec::new(), vec![1.0; self.rows]);
         while seeds.len() < count {
-            let chance = |(distance, &row): (&f64, &usize)| {
-                if *distance > 1e-9 { distance * self.frequencies.at(row) } else { 0.0 }
+            let chance = |(row, &distance): (usize, &f64)| {
+                if distance > 1e-9 { distance * self.frequencies.at(row) } else { 0.0 }
             };
-            let Ok(chances) = WeightedIndex::new(distances.iter().zip(sample).map(chance)) else { break };
-            let place = rng.sample(chances);
-            let centre = self.centres(1, [(sample[place], 0)].into_iter());
-            let nearest = self.nearest(&centre, sample.len(), |place| sample[place], |_, squared| squared);
+            let Ok(chances) = WeightedIndex::new(distances.iter().enumerate().map(chance)) else { break };
+            let row = rng.sample(chances);
+            let nearest = self.nearest(&self.centres(1, [(row, 0)].into_iter()), |_, squared| squared);
             distances
                 .iter_mut()
                 .zip(nearest)
                 .for_each(|(distance, new)| *distance = if seeds.is_empty() { new } else { new.min(*distance) });
-            seeds.push(sample[place]);
+            seeds.push(row);
         }
         seeds
     }
@@ -215,17 +229,18 @@ pub struct Clusters {
 pub fn cluster(study: &Study, features: &[&Feature], count: usize, seed: u64) -> Clusters {
     let (space, mut rng) = (Space::new(study, features), Xoshiro256PlusPlus::seed_from_u64(seed));
     let sample: Vec<usize> = (0..study.rows).filter(|_| rng.random_range(0..study.rows) < MOST_FITTED).collect();
-    let seeds = space.seeds(count, &sample, &mut rng);
+    let sample = space.of(&sample);
+    let seeds = sample.seeds(count, &mut rng);
     let count = seeds.len().max(1);
-    let (mut centres, mut assigned) = (space.centres(count, seeds.into_iter().zip(0..)), Vec::new());
+    let (mut centres, mut assigned) = (sample.centres(count, seeds.into_iter().zip(0..)), Vec::new());
     for _ in 0..MOST_ROUNDS {
-        let nearest = space.nearest(&centres, sample.len(), |place| sample[place], |centre, _| centre);
+        let nearest = sample.nearest(&centres, |centre, _| centre);
         if std::mem::replace(&mut assigned, nearest) == assigned {
             break;
         }
-        centres = space.centres(count, sample.iter().copied().zip(assigned.iter().copied()));
+        centres = sample.centres(count, assigned.iter().copied().enumerate());
     }
-    let assigned = space.nearest(&centres, study.rows, |row| row, |centre, _| centre);
+    let assigned = space.nearest(&centres, |centre, _| centre);
     let centres = space.centres(count, assigned.iter().copied().enumerate());
     let mut order: Vec<usize> = (0..count).filter(|&centre| centres.rows[centre] > 0.0).collect();
     order.sort_by(|&a, &b| centres.rows[b].total_cmp(&centres.rows[a]));

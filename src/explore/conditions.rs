@@ -5,6 +5,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::Feature;
+use super::gaps::Tally;
 use crate::engine::Series;
 use crate::{syntax, text, vector};
 
@@ -23,6 +24,39 @@ pub struct Condition {
     pub text: String,
     pub within: Range<usize>,
     pub except: Option<usize>,
+}
+
+impl Condition {
+    /// Its bins are those before each of these, added or taken away.
+    pub fn ends(&self) -> impl Iterator<Item = (usize, f64)> {
+        let excepted = self.except.into_iter().flat_map(|bin| [(bin + 1, -1.0), (bin, 1.0)]);
+        [(self.within.end, 1.0), (self.within.start, -1.0)].into_iter().chain(excepted)
+    }
+}
+
+/// For each bin of a feature, some tallies of its rows and those of all bins before it.
+pub struct Running {
+    sums: Vec<Tally>,
+    width: usize,
+}
+
+impl Running {
+    pub fn new(mut sums: Vec<Tally>, width: usize) -> Running {
+        for place in width..sums.len() {
+            let earlier = sums[place - width];
+            sums[place].add(&earlier, 1.0);
+        }
+        Running { sums, width }
+    }
+
+    /// Sets the tallies to those of the bins between a condition's ends.
+    pub fn within(&self, ends: impl Iterator<Item = (usize, f64)>, tallies: &mut [Tally]) {
+        tallies.fill(Tally::default());
+        for (end, sign) in ends {
+            let Some(last) = end.checked_sub(1) else { continue };
+            tallies.iter_mut().zip(&self.sums[last * self.width..]).for_each(|(tally, sums)| tally.add(sums, sign));
+        }
+    }
 }
 
 /// A feature, and one of its conditions.

@@ -20,9 +20,14 @@ pub struct Gathered {
 }
 
 /// A number for each row, which is 1 unless a column gives it.
+#[derive(Clone)]
 pub struct Factor(Option<ScalarBuffer<f64>>);
 
 impl Factor {
+    pub fn of(&self, rows: &[usize]) -> Factor {
+        Factor(self.0.as_ref().map(|values| rows.iter().map(|&row| values[row]).collect()))
+    }
+
     #[inline]
     pub fn at(&self, row: usize) -> f64 {
         self.0.as_ref().map_or(1.0, |values| values[row])

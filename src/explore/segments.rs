@@ -1,12 +1,15 @@
 //! Searches half of the rows for segments in which a gap is wider than it is overall, and tests them on the other half.
 
+use std::collections::BTreeSet;
+
+use indexmap::IndexMap;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use rand_distr::{Binomial, Distribution};
 use rayon::prelude::*;
 
 use super::Study;
-use super::conditions::{Binned, Test, passing};
+use super::conditions::{Binned, Running, Test, passing};
 use super::gaps::{Gap, Tally};
 
 const MOST_CONDITIONS: usize = 3;
@@ -24,6 +27,22 @@ struct Candidate {
     score: f64,
     /// The higher group, then the lower.
     pair: [usize; 2],
+}
+
+/// One more condition, with what it makes of a segment.
+#[derive(Clone, Copy)]
+struct Step {
+    test: Test,
+    excess: f64,
+    pair: [usize; 2],
+}
+
+impl Step {
+    fn after(self, earlier: &[Test]) -> Candidate {
+        let mut tests = [earlier, &[self.test]].concat();
+        tests.sort_unstable();
+        Candidate { tests, score: self.excess - COST_OF_A_CONDITION * earlier.len() as f64, pair: self.pair }
+    }
 }
 
 pub struct Finding {
@@ -90,51 +109,75 @@ impl Search {
         passing(&self.features, tests, self.observations.len())
     }
 
-    /// Every segment that adds one condition to these, with one pass over the rows for each feature.
-    fn extended(&self, tests: &[Test]) -> Vec<Candidate> {
-        let (rows, groups) = (self.within(tests), self.overall.0.len());
-        let (mut found, mut tallies) = (Vec::new(), vec![Tally::default(); groups]);
-        for (feature, binned) in self.features.iter().enumerate() {
-            // Each bin's entry holds the sums of all bins before it.
-            let mut before = vec![Tally::default(); (binned.bins + 1) * groups];
+    /// The segments of one condition on a feature.
+    fn singles(&self, feature: usize) -> impl Iterator<Item = Candidate> {
+        let (binned, groups) = (&self.features[feature], self.overall.0.len());
+        let mut by_bin = vec![Tally::default(); binned.bins * groups];
+        for (&bin, (group, tally)) in binned.of_row.iter().zip(&self.observations) {
+            by_bin[usize::from(bin) * groups + group].add(tally, 1.0);
+        }
+        self.steps(feature, by_bin).map(|step| step.after(&[]))
+    }
+
+    /// What each condition on a feature makes of some rows, given their tallies in its bins.
+    fn steps(&self, feature: usize, by_bin: Vec<Tally>) -> impl Iterator<Item = Step> {
+        let mut tallies = vec![Tally::default(); self.overall.0.len()];
+        let running = Running::new(by_bin, tallies.len());
+        self.features[feature].conditions.iter().enumerate().filter_map(move |(index, condition)| {
+            running.within(condition.ends(), &mut tallies);
+            self.overall.widest(&tallies).map(|(excess, pair)| Step { test: (feature, index), excess, pair })
+        })
+    }
+
+    /// The best segments that add one condition to each of some others, which have the `shared` tests and then one of
+    /// these conditions on a feature. One pass over the rows for each further feature serves them all.
+    fn extended(&self, shared: &[Test], feature: usize, conditions: &[usize]) -> Vec<Candidate> {
+        let (rows, groups, own) = (self.within(shared), self.overall.0.len(), &self.features[feature]);
+        // Bins that none of the conditions tells apart are tallied as one stretch.
+        let cuts: BTreeSet<usize> =
+            conditions.iter().flat_map(|&c| own.conditions[c].ends()).map(|(end, _)| end).collect();
+        let stretch: Vec<usize> = (0..=own.bins).map(|bin| cuts.range(..=bin).count()).collect();
+        let mut found: Vec<Vec<Step>> = vec![Vec::new(); conditions.len()];
+        for (further, other) in self.features.iter().enumerate() {
+            let width = other.bins * groups;
+            let mut crossed = vec![Tally::default(); (cuts.len() + 1) * width];
             for &row in &rows {
                 let (group, tally) = &self.observations[row];
-                before[(usize::from(binned.of_row[row]) + 1) * groups + group].add(tally, 1.0);
+                crossed
+                    [stretch[usize::from(own.of_row[row])] * width + usize::from(other.of_row[row]) * groups + group]
+                    .add(tally, 1.0);
             }
-            for place in groups..before.len() {
-                let earlier = before[place - groups];
-                before[place].add(&earlier, 1.0);
-            }
-            for (index, condition) in binned.conditions.iter().enumerate() {
-                let ends = [(condition.within.end, 1.0), (condition.within.start, -1.0)];
-                let ends =
-                    ends.into_iter().chain(condition.except.into_iter().flat_map(|bin| [(bin + 1, -1.0), (bin, 1.0)]));
-                tallies.fill(Tally::default());
-                ends.for_each(|(bin, sign)| {
-                    tallies.iter_mut().zip(&before[bin * groups..]).for_each(|(tally, sums)| tally.add(sums, sign))
-                });
-                if let Some((z, pair)) = self.overall.widest(&tallies) {
-                    found.push((z - COST_OF_A_CONDITION * tests.len() as f64, pair, (feature, index)));
-                }
+            let running = Running::new(crossed, width);
+            for (found, &condition) in found.iter_mut().zip(conditions) {
+                let mut by_bin = vec![Tally::default(); width];
+                running.within(own.conditions[condition].ends().map(|(end, sign)| (stretch[end], sign)), &mut by_bin);
+                let least = found.get(BEAM - 1).map(|last| last.excess);
+                found.extend(self.steps(further, by_bin).filter(|step| least.is_none_or(|least| step.excess > least)));
+                found.sort_by(|a, b| b.excess.total_cmp(&a.excess));
+                found.truncate(BEAM);
             }
         }
-        found.sort_by(|a, b| b.0.total_cmp(&a.0));
-        found.truncate(if tests.is_empty() { usize::MAX } else { BEAM });
-        let candidate = |(score, pair, test)| {
-            let mut tests = [tests, &[test]].concat();
-            tests.sort_unstable();
-            Candidate { tests, score, pair }
+        let candidates = |(found, &condition): (Vec<Step>, _)| {
+            let tests = [shared, &[(feature, condition)]].concat();
+            found.into_iter().map(move |step| step.after(&tests))
         };
-        found.into_iter().map(candidate).collect()
+        found.into_iter().zip(conditions).flat_map(candidates).collect()
     }
 
     /// The best segments, leaving out each that mostly overlaps a better one.
     fn best(&self) -> Vec<Candidate> {
-        let (mut level, mut all) = (self.extended(&[]), Vec::new());
+        let (mut level, mut all) = (Vec::from_iter((0..self.features.len()).flat_map(|f| self.singles(f))), Vec::new());
+        level.sort_by(|a, b| b.score.total_cmp(&a.score));
         let mut beam = (BUDGET / (self.observations.len() * self.features.len()).max(1)).max(BEAM);
         for _ in 1..MOST_CONDITIONS {
-            let mut next: Vec<Candidate> =
-                level.par_iter().take(beam).flat_map(|parent| self.extended(&parent.tests)).collect();
+            let mut families: IndexMap<_, Vec<usize>> = IndexMap::new();
+            for (&(feature, condition), shared) in level.iter().take(beam).filter_map(|own| own.tests.split_last()) {
+                families.entry((shared, feature)).or_default().push(condition);
+            }
+            let mut next: Vec<Candidate> = Vec::from_iter(families)
+                .into_par_iter()
+                .flat_map(|((shared, feature), conditions)| self.extended(shared, feature, &conditions))
+                .collect();
             next.sort_by(|a, b| b.score.total_cmp(&a.score).then_with(|| a.tests.cmp(&b.tests)));
             let mut seen = std::collections::HashSet::new();
             next.retain(|candidate| seen.insert(candidate.tests.clone()));
