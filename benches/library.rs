@@ -2,14 +2,16 @@
 //!
 //! Usage: library JOB POLICY_TEXT FILE RUNS. It prints the least number of seconds that the job took.
 
+mod echo;
+
 use std::error::Error;
 use std::fs::File;
 use std::time::Instant;
 
-use arrow_array::RecordBatch;
+use echo::Echo;
 use fairpolicy::data::Source;
 use fairpolicy::explore::repair::{Method, RepairOptions};
-use fairpolicy::model::{Model, Sink};
+use fairpolicy::model::Model;
 use fairpolicy::{Policy, Settings};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
@@ -17,26 +19,8 @@ use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-/// What takes this long is timed once.
+/// What takes this long is timed only twice. The first run also pays for fresh memory.
 const LONG_SECONDS: f64 = 2.0;
-
-/// A model that takes no time, as it gives back the rows that it gets.
-struct Echo;
-
-impl Model for Echo {
-    fn score(
-        &self,
-        _: &[String],
-        feed: &mut (dyn FnMut(&mut Sink) -> Result<(), fairpolicy::Error> + Send),
-    ) -> Result<Vec<RecordBatch>, fairpolicy::Error> {
-        let mut answers = Vec::new();
-        feed(&mut |batch| {
-            answers.push(batch);
-            Ok(())
-        })?;
-        Ok(answers)
-    }
-}
 
 fn run(job: &str, policy: &Policy, source: &Source) -> Result<(), fairpolicy::Error> {
     let settings = &Settings::default();
@@ -65,11 +49,11 @@ fn main() -> Result<(), Box<dyn Error>> {
     let source = Source::from_batches(file.with_projection(columns).with_batch_size(1 << 20).build()?)?;
 
     let mut least = f64::INFINITY;
-    for _ in 0..runs.parse()? {
+    for run_number in 1..=runs.parse::<u32>()? {
         let start = Instant::now();
         run(job, &Policy::from_text(text), &source)?;
         least = least.min(start.elapsed().as_secs_f64());
-        if least > LONG_SECONDS {
+        if least > LONG_SECONDS && run_number == 2 {
             break;
         }
     }

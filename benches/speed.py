@@ -20,7 +20,7 @@ import fairpolicy
 import polars as pl
 from workloads import MOST_ROWS, WORKLOADS, Query, Workload, loans, scan, write
 
-# What takes this long is timed once.
+# What takes this long is timed only twice. The first run also pays for fresh memory.
 LONG_SECONDS = 2
 
 
@@ -31,7 +31,7 @@ def least_seconds(job: Callable[[], object], runs: int) -> float:
         return time.perf_counter() - start
 
     first = once()
-    return min([first] + [once() for _ in range(runs - 1) if first < LONG_SECONDS])
+    return min([first] + [once() for _ in range(1, runs if first < LONG_SECONDS else min(runs, 2))])
 
 
 def polars_seconds(query: Query, rows: Callable[[], pl.LazyFrame], runs: int) -> float:

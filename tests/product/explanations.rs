@@ -4,32 +4,15 @@ use std::sync::{Arc, Mutex};
 
 use arrow_array::{ArrayRef, RecordBatch, RecordBatchIterator, StringArray};
 use fairpolicy::data::Source;
-use fairpolicy::model::{Model, Sink};
+use fairpolicy::model::Model;
 use fairpolicy::outcome::{Breakdown, Family, Reduction, ShownRow, Treatment};
-use fairpolicy::{Error, Outcome, Policy, Settings};
+use fairpolicy::{Outcome, Policy, Settings};
 
+use crate::echo::Echo;
 use crate::support::{Folder, assert_said, outcome, table};
 
 const DATA: &str =
     "g,x,job,score,truth,prediction\na,1,cook,0.1,1,1\na,2,cook,0.2,0,1\nb,4,cook,0.9,1,0\nb,8,,0.3,0,1\n";
-
-/// A model that gives back the rows that it gets.
-struct Echo;
-
-impl Model for Echo {
-    fn score(
-        &self,
-        _: &[String],
-        feed: &mut (dyn FnMut(&mut Sink) -> Result<(), Error> + Send),
-    ) -> Result<Vec<RecordBatch>, Error> {
-        let mut answers = Vec::new();
-        feed(&mut |batch| {
-            answers.push(batch);
-            Ok(())
-        })?;
-        Ok(answers)
-    }
-}
 
 fn judged(policy: &str, data: &str, settings: &Settings) -> Outcome {
     let lines: Vec<Vec<&str>> = data.lines().map(|line| line.split(',').collect()).collect();

@@ -6,6 +6,8 @@ mod change;
 mod command_line;
 mod diagnostics;
 mod docs;
+#[path = "../../benches/echo.rs"]
+mod echo;
 mod explanations;
 mod exploration;
 mod faults;
