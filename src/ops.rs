@@ -131,7 +131,7 @@ impl Comparator {
     /// Whether it holds for all numbers from `low` to `high`, or for none. `None` if it holds for some.
     pub(crate) fn judges_all(self, [low, high]: [f64; 2], b: f64) -> Option<bool> {
         let (at_low, at_high) = (self.judges(low, b), self.judges(high, b));
-        let differs_inside = low < b && b < high && self.judges(b, b) != at_low;
+        let differs_inside = (low..=high).contains(&b) && self.judges(b, b) != at_low;
         (at_low == at_high && !differs_inside).then_some(at_low)
     }
 }
@@ -204,6 +204,12 @@ mod tests {
         for op in [Binary::Power, Binary::Min, Binary::Max] {
             assert!(op.apply(f64::NAN, 0.0).is_nan() && op.apply(1.0, f64::NAN).is_nan(), "{op:?}");
         }
+    }
+
+    #[test]
+    fn a_square_is_the_rounded_product_whatever_the_system_library_gives() {
+        let two = std::hint::black_box(2.0);
+        assert!((0..100_000).map(|n| f64::from(n) / 7.0).all(|x| Binary::Power.apply(x, two) == x * x));
     }
 
     #[test]

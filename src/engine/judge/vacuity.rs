@@ -71,17 +71,17 @@ impl Stratum<'_> {
         let watched = &expression.watched;
         let of_leaf = |&(wrapper, id): &(NodeId, NodeId)| {
             let Node::Leaf(leaf) = &self.run.graph.nodes[id] else { return None };
-            let found = [false, true]
-                .map(|only_counted| self.uniformity(id, leaf, self.cells_under(wrapper, leaf, only_counted)));
+            let found =
+                [true, false].map(|are_all| self.uniformity(id, leaf, self.cells_under(wrapper, leaf, are_all)));
             let of_groups = self.of_groups(id, leaf, watched).filter(|_| wrapper == id);
             found.into_iter().chain([self.measured[&id].vacuity, of_groups]).flatten().min()
         };
         watched.iter().filter_map(of_leaf).min().or_else(|| self.of_gate(expression))
     }
 
-    /// The cells of the population, or only those that have weight and a group that is kept. One approval in a group
+    /// All cells of the population, or only those that have weight and a group that is kept. One approval in a group
     /// that is left out must not vouch for the rest.
-    fn cells_under(&self, wrapper: NodeId, leaf: &Leaf, only_counted: bool) -> impl Iterator<Item = u32> + Clone {
+    fn cells_under(&self, wrapper: NodeId, leaf: &Leaf, are_all: bool) -> impl Iterator<Item = u32> + Clone {
         let ((sheet, cells), slots) = (self.population.side(Dataset::Current), self.slots(wrapper));
         // A `where` that keeps a single group asks about that group, whose rows may well be alike.
         let compares = slots.iter().filter(|slot| **slot != Slot::Absent).nth(1).is_some();
@@ -90,9 +90,7 @@ impl Stratum<'_> {
             weight(cell) > 0.0 && slot != Slot::LeftOut && !(compares && slot == Slot::Absent)
         };
         let cells = cells.iter().zip(&self.groups(wrapper).partition.parts[0]);
-        cells
-            .filter(move |&(&cell, &group)| !only_counted || counts(cell, slots[group as usize]))
-            .map(|(&cell, _)| cell)
+        cells.filter(move |&(&cell, &group)| are_all || counts(cell, slots[group as usize])).map(|(&cell, _)| cell)
     }
 
     /// Whether the prediction or the score that a leaf reads is the same in all these cells.
