@@ -110,3 +110,17 @@ impl Profile {
         }
     }
 }
+
+#[test]
+fn numbers_are_described_beyond_those_that_are_listed() {
+    let profile = |last: Option<f64>| {
+        let (mut profile, numbers) = (Profile::default(), (0..500).map(|n| Some(f64::from(n))).chain([last]));
+        profile.add(&(std::sync::Arc::new(arrow_array::Float64Array::from_iter(numbers)) as _));
+        assert!(profile.has_many_labels && profile.labels.len() == MOST_LABELS && !profile.has_text);
+        [profile.has_missing, profile.has_fractions, profile.repeats]
+    };
+    assert_eq!(profile(Some(500.0)), [false, false, false]);
+    assert_eq!(profile(None), [true, false, false]);
+    assert_eq!(profile(Some(0.5)), [false, true, false]);
+    assert_eq!(profile(Some(-0.0)), [false, false, true]);
+}
