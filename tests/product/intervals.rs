@@ -150,3 +150,18 @@ fn exact_predictions_on_a_few_rows_prove_no_small_error() {
         assert_eq!(outcome(&format!("require {rule} confidence 99%"), data)["verdict"], "undecided", "{rule}");
     }
 }
+
+#[test]
+fn a_weighted_rate_allows_for_its_heavy_rows_being_a_matter_of_chance() {
+    let data = table("prediction,w", &[("1,1", 1000), ("0,1", 96), ("0,250", 4)]);
+    let (refused, mean): (f64, f64) = (1096.0, 10.96);
+    let error = (96.0 * (1.0 - mean).powi(2) + 4.0 * (250.0 - mean).powi(2)).sqrt();
+    let high = interval(&outcome("weight w; report selection_rate confidence 95%", &data), 0)[1];
+    assert!(high >= 1000.0 / (1000.0 + refused - 1.96 * error), "{high}");
+}
+
+#[test]
+fn an_end_at_zero_has_no_sign() {
+    let found = outcome("frequency n; report -max(selection_rate - 0.4, 0) confidence 95%", &counts(&[("a", 5, 10)]));
+    assert_eq!(interval(&found, 0)[1].to_string(), "0");
+}

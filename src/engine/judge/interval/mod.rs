@@ -37,7 +37,7 @@ pub fn intervals(stratum: &Stratum, root: NodeId, level: f64) -> Vec<Option<Inte
             (form.limit(side), form.weakest(side).and_then(|(_, source)| sources.owner(source)))
         });
         let [low, high] = limits.map(|(limit, _)| limit);
-        let ends = [allowed.clamp(low).min(value) + 0.0, allowed.clamp(high).max(value) + 0.0];
+        let ends = [allowed.clamp(low).min(value), allowed.clamp(high).max(value)].map(|end| end + 0.0);
         let margin = |limit: f64, end: f64| (if limit.is_finite() { limit } else { end } - value).abs();
         Interval {
             ends,
