@@ -76,7 +76,7 @@ pub struct Tag(u64, u64);
 
 impl Tag {
     pub const VACANT: Tag = Tag(u64::MAX, u64::MAX);
-    pub const LONG: Tag = Tag(0, u64::MAX);
+    const LONG: Tag = Tag(0, u64::MAX);
     const MOST_BYTES: usize = 15;
 
     #[inline]

@@ -8,4 +8,5 @@ pub use judge::Settings;
 pub use scan::profile::{Profile, profile};
 pub use scan::series::Series;
 pub use scan::values::Values;
+pub(crate) use scan::values::gather;
 pub use scan::{Accumulator, evaluate_on};

@@ -9,7 +9,7 @@ use rand::{RngExt, SeedableRng};
 use rayon::prelude::*;
 
 use super::{Factor, Feature, Study};
-use crate::engine::Series;
+use crate::engine::{Series, gather};
 use crate::stats::spread::{finite_extremes, mean_and_deviation};
 use crate::text;
 
@@ -31,11 +31,9 @@ impl Axis<'_> {
     fn of(&self, rows: &[usize]) -> Self {
         match *self {
             Axis::Number { ref values, mean, spread } => {
-                Axis::Number { values: rows.iter().map(|&row| values[row]).collect(), mean, spread }
+                Axis::Number { values: gather(values, rows).into(), mean, spread }
             }
-            Axis::Category { ref codes, labels } => {
-                Axis::Category { codes: rows.iter().map(|&row| codes[row]).collect(), labels }
-            }
+            Axis::Category { ref codes, labels } => Axis::Category { codes: gather(codes, rows).into(), labels },
         }
     }
 

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::Feature;
 use super::gaps::Tally;
-use crate::engine::Series;
+use crate::engine::{Series, gather};
 use crate::{syntax, text, vector};
 
 const MOST_BINS: usize = 40;
@@ -104,11 +104,7 @@ impl Binned {
 
     /// The same for some of its rows.
     pub fn of(&self, rows: &[usize]) -> Binned {
-        Binned {
-            of_row: rows.iter().map(|&row| self.of_row[row]).collect(),
-            bins: self.bins,
-            conditions: self.conditions.clone(),
-        }
+        Binned { of_row: gather(&self.of_row, rows), bins: self.bins, conditions: self.conditions.clone() }
     }
 }
 

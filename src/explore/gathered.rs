@@ -7,7 +7,7 @@ use arrow_buffer::ScalarBuffer;
 
 use super::grouping::Grouping;
 use crate::check::row::RowId;
-use crate::engine::Series;
+use crate::engine::{Series, gather};
 use crate::plan::Kept;
 
 #[derive(Default)]
@@ -25,7 +25,7 @@ pub struct Factor(Option<ScalarBuffer<f64>>);
 
 impl Factor {
     pub fn of(&self, rows: &[usize]) -> Factor {
-        Factor(self.0.as_ref().map(|values| rows.iter().map(|&row| values[row]).collect()))
+        Factor(self.0.as_ref().map(|values| gather(values, rows).into()))
     }
 
     #[inline]

@@ -143,8 +143,7 @@ impl KeyLabels {
         for (rank, label) in (0..).zip(spelt) {
             let used = || label.iter().map(|(_, spelling)| spelling).filter(|spelling| spelling.rows > 0.0);
             used().for_each(|spelling| ranks[spelling.dataset][spelling.code as usize] = rank);
-            if label.len() > 1
-                && used().any(|spelling| spelling.text != label[0].1.text)
+            if used().any(|spelling| spelling.text != label[0].1.text)
                 && used().any(|spelling| text::number_label(spelling.text).is_none())
             {
                 let texts: std::collections::BTreeSet<&str> = used().map(|spelling| spelling.text).collect();

@@ -53,6 +53,12 @@ fn hash(key: &[u32]) -> u64 {
     hasher.finish()
 }
 
+/// One of some keys that stand one after another.
+#[inline]
+fn key_at(keys: &[u32], width: usize, place: usize) -> &[u32] {
+    &keys[place * width..][..width]
+}
+
 const UNKNOWN: u32 = u32::MAX;
 
 impl Table {
@@ -61,15 +67,15 @@ impl Table {
     }
 
     pub fn key(&self, plan: &TablePlan, cell: usize) -> &[u32] {
-        &self.keys[cell * plan.keys.len()..][..plan.keys.len()]
+        key_at(&self.keys, plan.keys.len(), cell)
     }
 
     /// The cell of each of some keys, which stand one after another. `position` gives where each first occurs.
     pub fn cells(&mut self, plan: &TablePlan, keys: &[u32], count: usize, position: impl Fn(usize) -> u64) -> Vec<u32> {
         let width = plan.keys.len();
-        let key = |place: usize| &keys[place * width..][..width];
+        let key = |place: usize| key_at(keys, width, place);
         let Table { keys: own, index, first, .. } = self;
-        let rehash = |own: &[u32], cell: u32| hash(&own[cell as usize * width..][..width]);
+        let rehash = |own: &[u32], cell: u32| hash(key_at(own, width, cell as usize));
         // Growing reads every key again, so it is done in few steps.
         index.reserve(count.saturating_sub(index.len()), |&cell| rehash(own, cell));
         // A table that was sent from elsewhere has no index yet.
@@ -80,7 +86,7 @@ impl Table {
         // The first loop guesses by the hash alone and the second checks, so that many reads from memory overlap.
         let mut cells: Vec<u32> = hashes.iter().map(|&hash| *index.find(hash, |_| true).unwrap_or(&UNKNOWN)).collect();
         for (place, cell) in cells.iter_mut().enumerate() {
-            let is_same = |cell: &u32| own[*cell as usize * width..][..width].iter().eq(key(place));
+            let is_same = |cell: &u32| key_at(own, width, *cell as usize).iter().eq(key(place));
             if *cell == UNKNOWN || !is_same(cell) {
                 let new = first.len() as u32;
                 *cell = *index.entry(hashes[place], is_same, |&cell| rehash(own, cell)).or_insert(new).get();

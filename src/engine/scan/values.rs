@@ -92,8 +92,8 @@ impl Labels {
     }
 }
 
-pub fn gather<T: Copy>(values: &[T], index: &[u32]) -> Vec<T> {
-    index.iter().map(|&at| values[at as usize]).collect()
+pub fn gather<T: Copy>(values: &[T], index: &[impl Copy + TryInto<usize>]) -> Vec<T> {
+    index.iter().map(|&at| values[at.try_into().unwrap_or(usize::MAX)]).collect()
 }
 
 /// Numbers each distinct item in order of first appearance.
