@@ -8,7 +8,7 @@ use std::path::Path;
 pub(crate) use differences::differences;
 use jiff::civil::Date;
 use rayon::prelude::*;
-use sha2::{Digest, Sha256};
+use ring::digest::{Context, Digest, SHA256, digest};
 
 use crate::data::Source;
 use crate::diagnostic::{Diagnostic, PolicyFile};
@@ -16,8 +16,8 @@ use crate::outcome::Outcome;
 use crate::outcome::evidence::today;
 pub use crate::outcome::evidence::{Evidence, Fingerprint};
 
-fn hex(digest: &[u8]) -> String {
-    digest.iter().map(|byte| format!("{byte:02x}")).collect()
+fn hex(digest: Digest) -> String {
+    digest.as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 impl Evidence {
@@ -53,7 +53,7 @@ impl Evidence {
 }
 
 pub(crate) fn sha256(bytes: &[u8]) -> String {
-    hex(&Sha256::digest(bytes))
+    hex(digest(&SHA256, bytes))
 }
 
 impl Fingerprint {
@@ -79,10 +79,11 @@ impl Fingerprint {
 }
 
 fn hash(path: &Path) -> std::io::Result<(String, u64)> {
-    let (mut file, mut hasher, mut block, mut bytes) = (std::fs::File::open(path)?, Sha256::new(), vec![0; 1 << 18], 0);
+    let (mut file, mut hasher, mut block, mut bytes) =
+        (std::fs::File::open(path)?, Context::new(&SHA256), vec![0; 1 << 18], 0);
     while let read @ 1.. = file.read(&mut block)? {
         hasher.update(&block[..read]);
         bytes += read as u64;
     }
-    Ok((hex(&hasher.finalize()), bytes))
+    Ok((hex(hasher.finish()), bytes))
 }

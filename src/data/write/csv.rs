@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::ops::Range;
 
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, RecordBatch, StringArray};
+use arrow_array::{Array, ArrayRef, Float64Array, RecordBatch, StringArray};
 use arrow_schema::{ArrowError, DataType};
 use rayon::prelude::*;
 
@@ -29,15 +29,14 @@ impl<W: Write + Send> CsvWriter<W> {
     /// A column that cannot be written is the first error, and output that fails is the second.
     pub fn write(&mut self, batch: &RecordBatch) -> Result<io::Result<()>, ArrowError> {
         let columns = batch.schema_ref().fields().par_iter().zip(batch.columns());
-        let columns: Vec<StringArray> = columns
-            .map(|(field, array)| Ok(converted(array, field.name(), &DataType::Utf8)?.as_string().clone()))
-            .collect::<Result<_, ArrowError>>()?;
+        let columns: Vec<Cells> =
+            columns.map(|(field, array)| Cells::new(array, field.name())).collect::<Result<_, _>>()?;
         Ok(self.write_cells(batch, &columns))
     }
 
-    fn write_cells(&mut self, batch: &RecordBatch, columns: &[StringArray]) -> io::Result<()> {
+    fn write_cells(&mut self, batch: &RecordBatch, columns: &[Cells]) -> io::Result<()> {
         if !std::mem::replace(&mut self.has_header, true) {
-            let mut header = csv::Writer::from_writer(&mut self.out);
+            let mut header = simd_csv::Writer::from_writer(&mut self.out);
             header.write_record(headers_of(batch.schema_ref()))?;
             header.flush()?;
         }
@@ -54,13 +53,35 @@ impl<W: Write + Send> CsvWriter<W> {
     }
 }
 
-fn spell(columns: &[StringArray], rows: Range<usize>) -> io::Result<Vec<u8>> {
-    let mut text = csv::Writer::from_writer(Vec::with_capacity(16 * columns.len() * rows.len()));
-    let mut record = csv::ByteRecord::new();
+fn spell(columns: &[Cells], rows: Range<usize>) -> io::Result<Vec<u8>> {
+    let mut text = simd_csv::Writer::from_writer(Vec::with_capacity(16 * columns.len() * rows.len()));
+    let mut buffers: Vec<_> = columns.iter().map(|_| zmij::Buffer::new()).collect();
     for row in rows {
-        record.clear();
-        record.extend(columns.iter().map(|cells| if cells.is_valid(row) { cells.value(row) } else { "" }));
-        text.write_byte_record(&record)?;
+        text.write_record(columns.iter().zip(&mut buffers).map(|(cells, buffer)| cells.spelt(row, buffer)))?;
     }
     text.into_inner().map_err(|error| error.into_error())
+}
+
+enum Cells {
+    /// Casting these to text first would take most of the time.
+    Floats(Float64Array),
+    Texts(StringArray),
+}
+
+impl Cells {
+    fn new(array: &ArrayRef, name: &str) -> Result<Cells, ArrowError> {
+        Ok(match array.as_primitive_opt() {
+            Some(floats) => Cells::Floats(floats.clone()),
+            None => Cells::Texts(converted(array, name, &DataType::Utf8)?.as_string().clone()),
+        })
+    }
+
+    #[inline]
+    fn spelt<'a>(&'a self, row: usize, buffer: &'a mut zmij::Buffer) -> &'a str {
+        match self {
+            Cells::Floats(floats) if floats.is_valid(row) => buffer.format(floats.value(row)),
+            Cells::Texts(texts) if texts.is_valid(row) => texts.value(row),
+            _ => "",
+        }
+    }
 }
