@@ -31,7 +31,7 @@ pub struct Contents {
 pub fn verify(path: &Path, opening: Opening) -> Result<Contents, Problem> {
     let mut archive = ZipArchive::new(BufReader::new(File::open(path)?))?;
     let (sheet_bytes, held_bytes) = stated_sizes(&mut archive)?;
-    let least_bytes = (opening.sizes.part_bytes as u64 / 4).max(4 * held_bytes).max(1);
+    let least_bytes = (opening.sizes.part_bytes as u64 / 32).max(4 * held_bytes).max(1);
     // A power of two shares out evenly among the usual numbers of cores.
     let stretches = 1 << (sheet_bytes / least_bytes).min(MAX_STRETCHES / opening.files as u64).max(1).ilog2();
     let mut unpacking = (stretches > 1).then(|| Unpacking::new(stretches).ok()).flatten();

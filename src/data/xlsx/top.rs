@@ -63,17 +63,16 @@ pub fn choose_sheet(workbook: &mut Workbook, asked_for: Option<&str>) -> Result<
         })?;
         return Top::read(workbook, &names[index]);
     }
-    let (mut tables, mut others) = (Vec::new(), Vec::new());
+    let (mut tables, mut others, mut last) = (Vec::new(), Vec::new(), None);
     for sheet in sheets.iter().filter(|sheet| sheet.visible == SheetVisible::Visible) {
-        match Top::read(workbook, &sheet.name)? {
-            top if top.is_table() => tables.push(top.sheet),
-            top if !top.rows.is_empty() => others.push(top.sheet),
-            _ => {}
+        let top = Top::read(workbook, &sheet.name)?;
+        if top.is_table() || tables.is_empty() && !top.rows.is_empty() {
+            if top.is_table() { &mut tables } else { &mut others }.push(top.sheet.clone());
+            last = Some(top);
         }
     }
     match &(if tables.is_empty() { others } else { tables })[..] {
-        [] => Err(Problem::empty()),
-        [only] => Top::read(workbook, only),
+        [] | [_] => last.ok_or_else(Problem::empty),
         several => {
             let names = list(several.iter().map(String::as_str));
             Err(Problem::new("ambiguous-sheet", format!("has data in several sheets: {names}"))
