@@ -83,6 +83,10 @@ fn a_sum_keeps_what_rounding_would_lose() {
     let (mut thrice, x) = (Sum::default(), 2f64.powi(53) - 1.0);
     thrice.add_times(x, 3.0);
     assert_eq!(thrice.over(3.0), x);
+    // With no error to carry, a division has rounded once already.
+    for (x, divisor) in (1..40).flat_map(|x| (1..40).map(move |divisor| (f64::from(x), f64::from(divisor)))) {
+        assert_eq!(sum(&[x]).over(divisor), x / divisor);
+    }
 }
 
 #[test]
@@ -145,7 +149,10 @@ fn a_rate_of_no_rows_stays_put_and_what_is_unbounded_stays_so() {
 fn fiellers_limit_is_not_taken_where_a_part_may_be_zero() {
     let rough = |source| form(1.0, source, [-1.0, 3.0]);
     let (steady, half) = (form(4.0, 0, [3.0, 5.0]), form(4.0, 1, [2.0, 8.0]));
-    for (above, below, side) in [(&steady, &rough(1), Side::High), (&rough(0), &half, Side::Low)] {
+    let touching = form(1.0, 0, [0.0, 2.0]);
+    for (above, below, side) in
+        [(&steady, &rough(1), Side::High), (&rough(0), &half, Side::Low), (&touching, &half, Side::Low)]
+    {
         assert_eq!(above.divided(below, side).limit(side), above.combine(Binary::Divide, below).limit(side));
     }
 }
