@@ -51,3 +51,18 @@ pub fn fold<T: Copy, S: Copy>(values: &[T], start: S, apply: impl Fn(S, T) -> S 
 pub fn any<T: Copy>(values: &[T], test: impl Fn(T) -> bool + Owned) -> bool {
     fold(values, false, move |any, value| any | test(value))
 }
+
+/// How many values to prefetch before using them. So many stay in the nearest cache.
+pub const PREFETCHED: usize = 128;
+
+/// Starts to bring a value into cache, so that a later use need not wait for memory.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
+pub fn prefetch<T>(value: Option<&T>) {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(value) = value {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        // SAFETY: it is only a hint, and every x86-64 processor has the instruction.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(std::ptr::from_ref(value).cast()) }
+    }
+}

@@ -6,6 +6,8 @@ use std::ops::Range;
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
+use crate::vector;
+
 #[derive(Default)]
 pub struct Numbering {
     entries: HashTable<Entry>,
@@ -48,12 +50,23 @@ impl Numbering {
         self.entries.len()
     }
 
-    /// The numbers of those cells that have one. In a loop that does nothing else, many reads from memory overlap.
-    pub fn known(&self, text: &[u8], cells: impl Iterator<Item = Range<usize>>) -> Vec<u32> {
-        let hashed: Vec<_> =
-            cells.map(|cell| parts(text, cell)).map(|cell| (self.hasher.hash_one(cell), cell)).collect();
-        let find = |&(hash, cell): &(u64, _)| self.entries.find(hash, |entry| entry.is(cell, &self.tails));
-        hashed.iter().map(|cell| find(cell).map_or(Numbering::UNKNOWN, |entry| entry.number)).collect()
+    /// The numbers of those cells that have one.
+    pub fn known(&self, text: &[u8], mut cells: impl Iterator<Item = Range<usize>>) -> Vec<u32> {
+        let (mut numbers, mut hashed) = (Vec::with_capacity(cells.size_hint().0), Vec::new());
+        let hash = |cell| {
+            let cell = parts(text, cell);
+            let hash = self.hasher.hash_one(cell);
+            vector::prefetch(self.entries.find(hash, |_| true));
+            (hash, cell)
+        };
+        loop {
+            hashed.extend(cells.by_ref().take(vector::PREFETCHED).map(hash));
+            if hashed.is_empty() {
+                return numbers;
+            }
+            let find = |(hash, cell)| self.entries.find(hash, |entry| entry.is(cell, &self.tails));
+            numbers.extend(hashed.drain(..).map(|cell| find(cell).map_or(Numbering::UNKNOWN, |entry| entry.number)));
+        }
     }
 
     /// The number of the cell at this place in `text`. If it has none yet, it gets `new`.

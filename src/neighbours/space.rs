@@ -10,9 +10,11 @@ use super::column::{Category, Numbers};
 use super::metric::Metric;
 use super::sites::Sites;
 use crate::stats::order::starts_of;
+use crate::vector;
 
 /// The fewest values worth handing to another thread.
 pub const VALUES_PER_TASK: usize = 1 << 14;
+const PLACES_AHEAD: usize = 16;
 
 pub struct Space {
     pub metric: Metric,
@@ -158,31 +160,29 @@ impl Space {
     }
 }
 
-/// One score per row, each written once by whichever thread searched its site. They are held by place, as a search
-/// that wrote each to its row would wait for memory every time.
-pub struct RowScores<'a>(&'a Space, Vec<AtomicU64>);
+/// One score per row, each written once by whichever thread searched its site.
+pub struct RowScores<'a> {
+    /// By place.
+    rows: &'a [usize],
+    scores: Vec<AtomicU64>,
+}
 
 impl<'a> RowScores<'a> {
     pub fn new(space: &'a Space) -> Self {
-        RowScores(space, zeros(space.rows()))
+        RowScores { rows: &space.sites.rows, scores: vec![0; space.rows()].into_iter().map(AtomicU64::new).collect() }
     }
 
     #[inline(always)]
     pub fn set(&self, place: usize, score: f64) {
-        self.1[place].store(score.to_bits(), Relaxed);
+        // Places mostly come in order, while their rows are all over memory.
+        vector::prefetch(self.rows.get(place + PLACES_AHEAD).map(|&row| &self.scores[row]));
+        self.scores[self.rows[place]].store(score.to_bits(), Relaxed);
     }
 
     /// In the order of the rows.
     pub fn into_vec(self) -> Vec<f64> {
-        let by_row = zeros(self.1.len());
-        let scores = self.0.sites.rows.par_iter().zip(self.1).with_min_len(VALUES_PER_TASK);
-        scores.for_each(|(&row, bits)| by_row[row].store(bits.into_inner(), Relaxed));
-        by_row.into_iter().map(|bits| f64::from_bits(bits.into_inner())).collect()
+        self.scores.into_iter().map(|bits| f64::from_bits(bits.into_inner())).collect()
     }
-}
-
-fn zeros(count: usize) -> Vec<AtomicU64> {
-    vec![0; count].into_iter().map(AtomicU64::new).collect()
 }
 
 /// `lines` lines of `width` values, one after another, each written by `fill` from its number.

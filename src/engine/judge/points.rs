@@ -6,7 +6,7 @@ use crate::check::node::{Dataset, Space};
 use crate::check::row::{Kind, Row, RowId};
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::engine::scan::arrays::is_missing_number;
-use crate::engine::scan::series::Series;
+use crate::engine::scan::series::{Series, columns_of};
 use crate::engine::scan::{Spellings, State};
 use crate::neighbours::Points;
 use crate::outcome::{Feature, Treatment};
@@ -97,8 +97,7 @@ impl Described {
             Series::Numbers(values) => {
                 let mut present = values.iter().filter(|value| !value.is_nan());
                 let varies = present.next().is_some_and(|first| present.any(|value| value != first));
-                let item = |item: usize| values.iter().skip(item).step_by(width).copied().collect();
-                points.numbers.extend((0..width).map(item));
+                points.numbers.extend(columns_of(values, width));
                 (varies, if points.standardise { Treatment::Scaled } else { Treatment::Unscaled }, None)
             }
             Series::Labels { codes, labels } => {

@@ -51,13 +51,14 @@ impl Batch<'_> {
             let cause = || self.frame.cause(self.rows, plan.keys[key], firsts[place] as usize);
             table.causes.entry((found[place], key as u32)).or_insert_with(cause);
         }
-        let mut cells = vec![SKIPPED; slots.count];
-        for (&row, cell) in firsts.iter().zip(found) {
-            let slot = usize::from(slots.of_row[row as usize]);
-            cells[slot] = cell;
-            if self.frequencies.is_none() {
-                table.rows[cell as usize] += f64::from(counts[slot]);
-            }
+        let (mut cells, used) = (vec![SKIPPED; slots.count], gather(&slots.of_row, &firsts));
+        used.iter().zip(&found).for_each(|(&slot, &cell)| cells[usize::from(slot)] = cell);
+        if self.frequencies.is_none() {
+            let rows = &mut table.rows[..];
+            gather(&counts, &used)
+                .into_iter()
+                .zip(found)
+                .for_each(|(count, cell)| rows[cell as usize] += f64::from(count));
         }
         let products: Vec<ScalarBuffer<f64>> = plan.sums.iter().map(|&quantity| self.product(quantity)).collect();
         let sums = |values: &[f64]| slots.sums(values).into_iter().zip(&cells).filter(|(_, cell)| **cell != SKIPPED);

@@ -59,6 +59,14 @@ impl Series {
     }
 }
 
+/// Parts rows of so many values into a column for each place.
+pub fn columns_of(rows: Vec<f64>, width: usize) -> Vec<Vec<f64>> {
+    if width == 1 {
+        return vec![rows];
+    }
+    (0..width).map(|place| rows.iter().skip(place).step_by(width).copied().collect()).collect()
+}
+
 impl Accumulator<'_> {
     /// Gives the columns of a [`crate::plan::Plan::gathering`] room for so many rows, so that they are not moved.
     pub(crate) fn reserve(&mut self, rows: usize) {
@@ -77,9 +85,7 @@ impl Accumulator<'_> {
                 if let Row::Column(column) = self.plan.graph.rows[id]
                     && let Some(&width @ 2..) = self.state.widths.get(&column) =>
             {
-                (0..width)
-                    .map(|item| Series::Numbers(values.iter().skip(item).step_by(width).copied().collect()))
-                    .collect()
+                columns_of(values, width).into_iter().map(Series::Numbers).collect()
             }
             Kept::Feature(_) => vec![Series::new(values, &self.state.spellings)],
             Kept::Number(_) | Kept::Position => vec![Series::Numbers(values)],

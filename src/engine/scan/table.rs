@@ -1,7 +1,7 @@
 //! The cells of one table: for each combination of keys, what the plan says to keep of its rows.
 
 use std::collections::BTreeMap;
-use std::hash::{BuildHasher, Hasher};
+use std::hash::BuildHasher;
 use std::mem::take;
 
 use foldhash::fast::FixedState;
@@ -12,6 +12,7 @@ use super::cause::Cause;
 use super::values::gather;
 use crate::plan::{Kept, TablePlan};
 use crate::stats::moments::{Moments, Sum};
+use crate::vector::{PREFETCHED, prefetch};
 
 /// The codes of a key, after 0 for false and 1 for true.
 pub const MISSING: u32 = 2;
@@ -48,9 +49,7 @@ pub struct Table {
 
 #[inline]
 fn hash(key: &[u32]) -> u64 {
-    let mut hasher = FixedState::default().build_hasher();
-    key.iter().for_each(|&code| hasher.write_u32(code));
-    hasher.finish()
+    key.iter().fold(0, |hash, &code| FixedState::default().hash_one(hash ^ u64::from(code)))
 }
 
 /// One of some keys that stand one after another.
@@ -82,17 +81,29 @@ impl Table {
         for cell in index.len() as u32..first.len() as u32 {
             index.insert_unique(rehash(own, cell), cell, |&cell| rehash(own, cell));
         }
-        let hashes: Vec<u64> = (0..count).map(|place| hash(key(place))).collect();
-        // The first loop guesses by the hash alone and the second checks, so that many reads from memory overlap.
-        let mut cells: Vec<u32> = hashes.iter().map(|&hash| *index.find(hash, |_| true).unwrap_or(&UNKNOWN)).collect();
-        for (place, cell) in cells.iter_mut().enumerate() {
-            let is_same = |cell: &u32| key_at(own, width, *cell as usize).iter().eq(key(place));
-            if *cell == UNKNOWN || !is_same(cell) {
-                let new = first.len() as u32;
-                *cell = *index.entry(hashes[place], is_same, |&cell| rehash(own, cell)).or_insert(new).get();
-                if *cell == new {
-                    own.extend(key(place).iter().copied());
-                    first.push(position(place));
+        let (mut cells, mut hashes) = (Vec::with_capacity(count), [0; PREFETCHED]);
+        for start in (0..count).step_by(PREFETCHED) {
+            let hashes = &mut hashes[..PREFETCHED.min(count - start)];
+            // Each loop asks for the memory that the next one reads, and guesses a cell by its hash alone.
+            for (place, hashed) in (start..).zip(&mut *hashes) {
+                *hashed = hash(key(place));
+                prefetch(index.find(*hashed, |_| true));
+            }
+            cells.extend(hashes.iter().map(|&hash| {
+                let guess = *index.find(hash, |_| true).unwrap_or(&UNKNOWN);
+                prefetch(own.get((guess as usize).saturating_mul(width)));
+                guess
+            }));
+            for ((place, cell), &hash) in (start..).zip(&mut cells[start..]).zip(&*hashes) {
+                let is_same =
+                    |cell: &u32| key_at(own, width, *cell as usize).iter().zip(key(place)).all(|(a, b)| a == b);
+                if *cell == UNKNOWN || !is_same(cell) {
+                    let new = first.len() as u32;
+                    *cell = *index.entry(hash, is_same, |&cell| rehash(own, cell)).or_insert(new).get();
+                    if *cell == new {
+                        own.extend(key(place).iter().copied());
+                        first.push(position(place));
+                    }
                 }
             }
         }
