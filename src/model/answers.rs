@@ -14,6 +14,9 @@ use crate::diagnostic::Error;
 use crate::engine::{Values, evaluate_on};
 use crate::{text, vector};
 
+/// A score that went through text or 32 bits may be off by this much.
+const UNMOVED: f64 = 1e-6;
+
 pub struct Answers<'a> {
     graph: &'a Graph,
     subject: &'a Subject,
@@ -28,6 +31,10 @@ pub struct Answers<'a> {
     rows: Range<usize>,
     /// The labels that a prediction may have.
     known: BTreeSet<String>,
+    /// Whether any answer so far differs from the data's.
+    pub has_moved: bool,
+    /// The first rows that the model was sent.
+    pub sample: Option<RecordBatch>,
 }
 
 #[derive(Clone, Default)]
@@ -66,6 +73,8 @@ impl<'a> Answers<'a> {
             rounds,
             rows: 0..labelling.rows(),
             known,
+            has_moved: false,
+            sample: None,
         }
     }
 
@@ -87,7 +96,7 @@ impl<'a> Answers<'a> {
         let share = |(queue, size): (&mut Queue, usize)| queue.pop(size).map(|popped| Queue(popped.into()));
         let rounds = self.rounds.iter_mut().zip(self.labelling.round_sizes(rows.clone())).map(share);
         let rounds = rounds.collect::<Result<_, _>>()?;
-        Ok(Answers { wanted: self.wanted.clone(), rounds, rows, known: self.known.clone(), ..*self })
+        Ok(Answers { wanted: self.wanted.clone(), rounds, rows, known: self.known.clone(), sample: None, ..*self })
     }
 
     pub fn is_spent(&self) -> bool {
@@ -111,6 +120,7 @@ impl<'a> Answers<'a> {
                 for (place, after) in evaluate_on(self.graph, &answered, &watched)?.iter().enumerate() {
                     let (changes, sums) =
                         (self.changes(flips[place], &before[place].slice(done, len), after)?, &mut sums[place]);
+                    self.has_moved = self.has_moved || vector::any(&changes, |change| change.abs() > UNMOVED);
                     match places {
                         Some(places) => {
                             places[done..].iter().zip(changes).for_each(|(&row, change)| sums[row as usize] += change)
@@ -172,8 +182,9 @@ impl<'a> Answers<'a> {
         Ok(vector::map(&Values::from(after.same_label(before)).numbers(), |same| 1.0 - same))
     }
 
-    /// Each part may find a label that the data lacks, but all must find the same.
-    pub fn admit_labels_of(&mut self, part: Answers) -> Result<(), Error> {
+    /// Takes in what a part found. Each may find a label that the data lacks, but all must find the same.
+    pub fn merge(&mut self, part: Answers) -> Result<(), Error> {
+        self.has_moved |= part.has_moved;
         self.admit(part.known)
     }
 

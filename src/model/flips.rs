@@ -2,21 +2,23 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 
-use arrow_array::{ArrayRef, RecordBatch};
+use arrow_array::RecordBatch;
 use arrow_select::take::take_record_batch;
 use rayon::prelude::*;
 
 use super::answers::Answers;
+use super::echo::{SAMPLE_ROWS, refuse_echo};
 use super::subject::{Labelling, Subject, changed_rows};
-use super::{Model, model_error};
+use super::{Model, model_error, replaced};
 use crate::check::Graph;
 use crate::check::row::{Reading, Row, RowId};
 use crate::data::{COLUMNAR_BATCH_ROWS, Source, Usage, lock};
 use crate::diagnostic::{Diagnostic, Error};
 use crate::engine::{Accumulator, Settings};
 use crate::plan::Plan;
+use crate::syntax::ast::Level;
 use crate::text;
 
 /// The most rows that a model gets at once. A table in memory has larger batches, which threads share in this way.
@@ -68,8 +70,24 @@ pub fn read_with_flips(
     })?;
 
     let ask = |(subject, labelling)| ask(graph, subject, labelling, source, model, settings);
-    let answers: Vec<Answers> = subjects.iter().zip(&labellings).map(ask).collect::<Result<_, _>>()?;
-    count(accumulator, source, answers, parts, settings)
+    let mut answers: Vec<Answers> = subjects.iter().zip(&labellings).map(ask).collect::<Result<_, _>>()?;
+    count(accumulator, source, &mut answers, parts, settings)?;
+    for (subject, answers) in subjects.iter().zip(&answers) {
+        if let Some(sample) = &answers.sample
+            && !(answers.has_moved || answers.wanted.is_empty() || accumulator.is_halted())
+            && is_gated(graph, subject)
+        {
+            refuse_echo(model, sample, &answers.wanted)?;
+        }
+    }
+    Ok(())
+}
+
+fn is_gated(graph: &Graph, subject: &Subject) -> bool {
+    let items = graph.rules.iter().filter(|rule| rule.level != Level::Report).flat_map(|rule| &rule.items);
+    let read =
+        graph.rows.reach(items.flat_map(|item| item.leaves(&graph.nodes)).flat_map(|(_, leaf)| leaf.arguments()));
+    subject.flips.iter().any(|(id, ..)| read.contains(id))
 }
 
 fn slices(batch: &RecordBatch, len: usize) -> impl Iterator<Item = RecordBatch> {
@@ -81,7 +99,7 @@ fn slices(batch: &RecordBatch, len: usize) -> impl Iterator<Item = RecordBatch> 
 fn count(
     accumulator: &mut Accumulator,
     source: &Source,
-    mut answers: Vec<Answers>,
+    answers: &mut [Answers],
     parts: Vec<Range<usize>>,
     settings: &Settings,
 ) -> Result<(), Error> {
@@ -104,7 +122,7 @@ fn count(
     let end = |share: Share| {
         let share = share?;
         are_all_met &= share.iter().all(Answers::is_spent);
-        answers.iter_mut().zip(share).try_for_each(|(all, part)| all.admit_labels_of(part))
+        answers.iter_mut().zip(share).try_for_each(|(all, part)| all.merge(part))
     };
     accumulator.read_with(source, settings, start, count, end)?;
     if accumulator.is_halted() || are_all_met && lock(&shares).is_empty() { Ok(()) } else { Err(changed_rows()) }
@@ -125,7 +143,7 @@ fn ask<'a>(
     }
     let sent: Vec<String> =
         source.headers().iter().filter(|name| !graph.truth_columns.contains(name)).cloned().collect();
-    let (mut answers, mut sizes) = (Answers::new(graph, subject, labelling), Vec::new());
+    let (mut answers, mut sizes, mut sample) = (Answers::new(graph, subject, labelling), Vec::new(), None);
     let batches = model.score(&answers.wanted, &mut |sink| {
         let mut start = 0;
         let send = |batch: RecordBatch| {
@@ -142,6 +160,7 @@ fn ask<'a>(
                 let flipped: Vec<RecordBatch> = slices.par_iter().map(flipped).collect::<Result<_, Error>>()?;
                 for rows in flipped.into_iter().filter(|rows| rows.num_rows() > 0) {
                     sizes.push((number, rows.num_rows()));
+                    sample.get_or_insert_with(|| rows.slice(0, rows.num_rows().min(SAMPLE_ROWS)));
                     sink(rows)?;
                 }
             }
@@ -156,12 +175,6 @@ fn ask<'a>(
         return Err(model_error(format_args!("was given {asked} and gave back {answered}")));
     }
     answers.sort_into_rounds(batches, &sizes)?;
+    answers.sample = sample;
     Ok(answers)
-}
-
-fn replaced(batch: &RecordBatch, name: &str, column: ArrayRef) -> Result<RecordBatch, Error> {
-    let fields = batch.schema_ref().fields().iter().zip(batch.columns());
-    let columns =
-        fields.map(|(field, own)| (field.name(), Arc::clone(if field.name() == name { &column } else { own })));
-    Ok(RecordBatch::try_from_iter(columns)?)
 }

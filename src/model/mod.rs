@@ -2,10 +2,13 @@
 
 mod answers;
 mod command;
+mod echo;
 mod flips;
 mod subject;
 
-use arrow_array::RecordBatch;
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, RecordBatch};
 
 pub use command::CommandModel;
 pub(crate) use flips::read_with_flips;
@@ -28,4 +31,11 @@ pub trait Model: Sync {
 
 pub(crate) fn model_error(message: impl std::fmt::Display) -> Error {
     crate::diagnostic::Diagnostic::error("model", format!("the model {message}")).into()
+}
+
+fn replaced(batch: &RecordBatch, name: &str, column: ArrayRef) -> Result<RecordBatch, Error> {
+    let fields = batch.schema_ref().fields().iter().zip(batch.columns());
+    let columns =
+        fields.map(|(field, own)| (field.name(), Arc::clone(if field.name() == name { &column } else { own })));
+    Ok(RecordBatch::try_from_iter(columns)?)
 }

@@ -118,6 +118,22 @@ mod flips {
     }
 
     #[test]
+    fn a_gate_refuses_a_model_that_hands_back_the_old_predictions() {
+        let (gate, data) = ("require flip_rate(flip=sex) < 1%", "sex,x,prediction\nF,1,0\nM,2,1\nF,2,1\n");
+        let answering = |row: &str| format!("awk -F, 'NR == 1 {{ print \"prediction\"; next }} {{ {row} }}'");
+        for (model, status) in [
+            ("cat".to_owned(), 2),
+            (answering("print $3"), 2),
+            (answering("print $2 - 1"), 0),
+            (answering("if ($3 != 0 && $3 != 1) exit 1; print $2 - 1"), 0),
+            (answering("print 1"), 1),
+        ] {
+            let run = scored(gate, data, &model);
+            assert_eq!((run.status, run.out.contains("hands back `prediction`")), (status, status == 2), "{model}");
+        }
+    }
+
+    #[test]
     fn a_prediction_that_reads_no_column_never_changes() {
         let folder =
             Folder::with(&[("fairness.fair", "prediction true; report flip_rate(flip=z)"), ("data.csv", "z\na\nb\n")]);
