@@ -260,3 +260,19 @@ fn utf16_that_ends_inside_a_character_is_an_error() {
 fn utf8_may_end_in_a_replacement_character() {
     assert_eq!(csv("a,b\nx,Jos\u{fffd}").rows("b"), ["Jos\u{fffd}"]);
 }
+
+#[test]
+fn written_cells_are_quoted_where_they_must_be_and_floats_keep_their_value() {
+    use std::sync::Arc;
+
+    use arrow_array::{ArrayRef, Float64Array, RecordBatch, StringArray};
+
+    let texts: ArrayRef = Arc::new(StringArray::from(vec![Some("a,b"), Some("say \"hi\""), Some("two\nlines"), None]));
+    let floats: ArrayRef = Arc::new(Float64Array::from(vec![Some(0.1 + 0.2), None, Some(-2.0), Some(1e-300)]));
+    let mut out = Vec::new();
+    let mut writer = crate::data::CsvWriter::new(&mut out);
+    writer.write(&RecordBatch::try_from_iter([("x,y", texts), ("z", floats)]).unwrap()).unwrap().unwrap();
+    writer.flush().unwrap();
+    let expected = "\"x,y\",z\n\"a,b\",0.30000000000000004\n\"say \"\"hi\"\"\",\n\"two\nlines\",-2.0\n,1e-300\n";
+    assert_eq!(String::from_utf8(out).unwrap(), expected);
+}
