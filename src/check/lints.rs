@@ -84,7 +84,8 @@ impl<'p> Checker<'p> {
                 errors
                     .push(error.help("rows would be alike because they were treated alike; take it out of `features`"));
             }
-            if let Some(column) = self.feature_columns(leaf).find(|column| protected.contains(column)) {
+            let crossed = if is_gate { self.crossed_columns(leaf) } else { Vec::new() };
+            if let Some(column) = self.feature_columns(leaf).find(|c| protected.contains(c) || crossed.contains(c)) {
                 let name = &self.columns.get(column).name;
                 let error = Diagnostic::error("foregone", format!("`{name}` is both protected and a feature"));
                 errors
@@ -143,6 +144,16 @@ impl<'p> Checker<'p> {
         let score = self.role(Role::Score, &self.site.clone(), &Clauses::default())?;
         let protected = self.protected_groups()?.into_iter().filter_map(|group| self.stored_in(group)).collect();
         Ok((score.and_then(|score| self.stored_in(score)), protected))
+    }
+
+    /// The columns that hold the groups across which a counterfactual looks, which are protected by that alone.
+    fn crossed_columns(&self, leaf: &Leaf) -> Vec<usize> {
+        match leaf.measure {
+            Measure::Relative(Relative::Neighbours { question: Question::Counterfactual { .. }, .. }) => {
+                leaf.by.iter().filter_map(|&by| self.stored_in(by)).collect()
+            }
+            _ => Vec::new(),
+        }
     }
 
     fn feature_columns(&self, leaf: &Leaf) -> impl Iterator<Item = usize> {
@@ -261,6 +272,16 @@ impl<'p> Checker<'p> {
                     scope.parameters.push((&name.text, Binding::Row(row)));
                 }
                 self.inline(definition, &scope, clauses).map(drop)
+            }
+        }
+    }
+
+    pub fn warn_of_idle_confidence(&mut self) {
+        for (&file, level) in &self.declared.confidence {
+            if self.declared.rules.iter().all(|(rule, _)| rule.file != Some(file)) {
+                let warning =
+                    Diagnostic::warning("confidence", "this file has no rules, so its `confidence` does nothing");
+                self.diagnostics.push(warning.at(&level.span).help("put it in the file that holds the rules"));
             }
         }
     }

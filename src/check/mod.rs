@@ -185,6 +185,7 @@ fn check_with(
     let faults: Vec<Diagnostic> = needed.filter_map(|column| checker.columns.get(column).fault.clone()).collect();
     checker.diagnostics.extend(faults);
     checker.warn_of_hidden_columns();
+    checker.warn_of_idle_confidence();
     checker.refuse_roles_as_names(&rules);
     checker.check_unused();
 

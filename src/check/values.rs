@@ -8,6 +8,7 @@ use crate::diagnostic::{Diagnostic, Span};
 use crate::limits;
 use crate::ops::{Binary, Comparator, Direction, Logic, Unary};
 use crate::syntax::ast::{Expr, ExprKind};
+use crate::text;
 
 impl<'p> Checker<'p> {
     pub fn value(&mut self, expr: &'p Expr, scope: &Scope<'p>, clauses: &Clauses<'p>) -> Checked<Value> {
@@ -176,9 +177,12 @@ impl<'p> Checker<'p> {
             let direction = if mirrored { other.direction } else { value.direction };
             let comparison = Comparison { node, comparator, sides, direction, negated: false, alone: tests.len() == 1 };
             let [(measured, _), (limit, _)] = comparison.sides;
-            let limit =
-                self.nodes.constant(limit).filter(|limit| limit.is_finite() && self.nodes.constant(measured).is_none());
-            foregone.push(limit.and_then(|limit| comparator.judges_all(self.nodes.bounds(measured).ends(), limit)));
+            let varying = match [measured, limit].map(|side| self.nodes.constant(side)) {
+                [None, Some(limit)] if limit.is_finite() => Some((measured, limit)),
+                [None, None] => difference.map(|difference| (difference, 0.0)),
+                _ => None,
+            };
+            foregone.push(varying.and_then(|(x, limit)| comparator.judges_all(self.nodes.bounds(x).ends(), limit)));
             parts.push(Value { node, direction: value.direction, comparisons: vec![comparison] });
         }
         let ends: Option<Vec<f64>> = others.iter().map(|other| self.nodes.constant(other.node)).collect();
@@ -197,24 +201,27 @@ impl<'p> Checker<'p> {
     }
 
     fn foregone<T>(&mut self, always: bool, comparison: &Comparison, span: &Span) -> Checked<T> {
-        let [(measured, written), (limit, _)] = &comparison.sides;
-        let range = match self.nodes.bounds(*measured).ends() {
-            [low, f64::INFINITY] => format!("is never below {low}"),
-            [f64::NEG_INFINITY, high] => format!("is never above {high}"),
-            [low, high] if low == high => format!("is always {low}"),
-            [low, high] => format!("lies between {low} and {high}"),
+        let [(measured, _), (limit, _)] = &comparison.sides;
+        let range = |(side, written): &(NodeId, Span)| {
+            let range = match self.nodes.bounds(*side).ends() {
+                [f64::NEG_INFINITY, f64::INFINITY] => "is measured on the same groups".to_owned(),
+                [low, f64::INFINITY] => format!("is never below {}", text::constant(low)),
+                [f64::NEG_INFINITY, high] => format!("is never above {}", text::constant(high)),
+                [low, high] if low == high => format!("is always {}", text::constant(low)),
+                [low, high] => format!("lies between {} and {}", text::constant(low), text::constant(high)),
+            };
+            format!("`{}` {range}", crate::syntax::one_line(written.text()))
         };
-        let message = format!(
-            "this is {} true, since `{}` {range}",
-            if always { "always" } else { "never" },
-            crate::syntax::one_line(written.text())
-        );
+        let varying = comparison.sides.iter().filter(|(side, _)| self.nodes.constant(*side).is_none());
+        let ranges = Vec::from_iter(varying.map(range)).join(", and ");
+        let message = format!("this is {} true, since {ranges}", if always { "always" } else { "never" });
         let percent = self.nodes.constant(*limit).filter(|&limit| limit > 1.0 && limit <= 100.0);
         let help = match (self.nodes.bounds(*measured).ends(), percent) {
             ([low, high], _) if low == high => {
                 "measure something that can vary, such as the `min` of impact ratios rather than their `max`".into()
             }
             (_, Some(limit)) => format!("did you mean `{limit}%`?"),
+            _ if self.nodes.constant(*limit).is_none() => "check the margin: two points of a rate are `2%`".into(),
             _ => "choose a threshold inside that range".to_owned(),
         };
         self.fail(span, Diagnostic::error("foregone", message).help(help))

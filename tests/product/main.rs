@@ -4,6 +4,7 @@ mod authoring;
 mod bounds;
 mod change;
 mod command_line;
+mod comparands;
 mod diagnostics;
 mod docs;
 #[path = "../../benches/echo.rs"]

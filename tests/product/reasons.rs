@@ -70,7 +70,7 @@ fn a_limit_on_either_side_is_held_to_the_interval_of_the_value() {
 
 #[test]
 fn notes_say_what_a_verdict_rests_on() {
-    let few = "precision(by g) >= 0 + 0 * rows";
+    let few = "precision(by g) >= rows - rows";
     for (policy, notes) in [
         (format!("require {few}"), "only 10 rows of `selected` for g = b"),
         ("require tp / (selected(where g == \"b\") + fp) > 0.1".into(), "only 20 rows"),
@@ -89,7 +89,11 @@ fn a_warning_says_where_nothing_was_measured_and_what_to_do() {
         ("prediction picked; require selected < 5", "the prediction is the same on every row that counts", "alike"),
         ("prediction `truth`; require selected < 99 per g", "that counts where g = b", "alike"),
         ("require consistency(features=[picked]) > 0.1", "every feature is the same on all rows", "list features"),
-        ("require counterfactual_consistency(by g, features=[g]) > 0.1", "a neighbour in another", "raise `k`"),
+        (
+            "group side = if(g == \"b\", 1, 2); require counterfactual_consistency(by side, features=[g]) > 0.1",
+            "a neighbour in another",
+            "raise `k`",
+        ),
         ("require mean_of(prediction, prediction = picked) < 1", "that counts", "alike"),
     ] {
         let found = outcome(policy, &lopsided());

@@ -29,7 +29,7 @@ fn what_is_undefined_is_undecided() {
         ("require equal_opportunity(by race) < 0.1 and accuracy > 0.9", "fail"),
         ("require equal_opportunity(by race) < 0.1; require accuracy > 0.9", "fail"),
         ("require tpr(by race, agg min) > 0.5", "undecided"),
-        ("require tpr(by race) * 0 < 0.5 + 0 * rows", "undecided"),
+        ("require tpr(by race) * 0 < accuracy", "undecided"),
         ("require equal_opportunity(by race, where race != \"C\") < 0.1", "pass"),
         ("require mean_of(prediction, by race, where truth, agg range) < 0.1", "undecided"),
         ("require tpr(by race, where race == \"A\") >= tpr(by race, where race != \"C\")", "undecided"),

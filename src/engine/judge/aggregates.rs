@@ -12,6 +12,13 @@ pub fn median(mut values: Vec<f64>) -> f64 {
     values[(values.len() - 1) / 2].midpoint(values[values.len() / 2])
 }
 
+/// The best-off group, and then each that is larger than all that are better off.
+fn leaders(mut groups: Vec<(usize, Rate)>) -> Vec<(usize, Rate)> {
+    groups.sort_by(|(_, a), (_, b)| b.value().total_cmp(&a.value()).then(b.rows.total_cmp(&a.rows)));
+    groups.dedup_by(|(_, later), (_, kept)| later.rows <= kept.rows);
+    groups
+}
+
 impl Stratum<'_> {
     /// A comparison needs two groups, of which `(missing)` is never one.
     fn two_groups(&self, x: NodeId) -> Result<(), Slot> {
@@ -88,18 +95,16 @@ impl Stratum<'_> {
                 all().map(|all| significance::chi_square_p(&all.into_iter().map(|(_, rate)| rate).collect::<Vec<_>>()));
             return vec![p.map_or_else(|undefined| undefined, |p| Slot::of(p, id, 0))];
         }
-        let reference = match against {
-            Some(against) => self.reference(id, total, against).and_then(|group| Ok((group, rate(group)?))),
-            None => all().and_then(|all| {
-                let best = all
-                    .into_iter()
-                    .rev()
-                    .max_by(|(_, a), (_, b)| a.value().total_cmp(&b.value()).then(a.rows.total_cmp(&b.rows)));
-                best.ok_or(Slot::undefined(Reason::FewGroups, total, 0))
-            }),
+        let references = match against {
+            Some(against) => self.reference(id, total, against).and_then(|group| Ok(vec![(group, rate(group)?)])),
+            None => all().map(leaders),
         };
         let value = |group: usize| -> Result<f64, Slot> {
-            let (own, (place, reference)) = (rate(group)?, reference?);
+            let (own, references) = (rate(group)?, references.as_ref().map_err(|undefined| *undefined)?);
+            let z = |(_, other): &&(usize, Rate)| significance::z_score(own, *other).min(0.0);
+            let candidates = references.iter().take(if self.takes_clearest_reference { usize::MAX } else { 1 });
+            let clearest = candidates.min_by(|a, b| z(a).total_cmp(&z(b)));
+            let &(place, reference) = clearest.ok_or(Slot::undefined(Reason::FewGroups, total, 0))?;
             Ok(match test {
                 Test::Z if place == group => 0.0,
                 Test::Z => significance::z_score(own, reference),

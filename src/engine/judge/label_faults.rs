@@ -6,7 +6,7 @@ use super::Run;
 use crate::check::node::{Dataset, Node};
 use crate::check::row::{Literal, RowId};
 use crate::diagnostic::{Diagnostic, Severity};
-use crate::engine::scan::arrays::is_missing_number;
+use crate::engine::scan::arrays::may_mark_missing;
 use crate::engine::scan::census::Census;
 use crate::plan::{CensusPlan, Purpose};
 use crate::syntax::ast::{Level, Role};
@@ -14,6 +14,11 @@ use crate::text;
 
 fn labels(census: &Census) -> impl Iterator<Item = &str> {
     census.wanted.values().chain(census.others.values()).map(String::as_str)
+}
+
+fn is_twin(key: &str, named: &Literal) -> bool {
+    let tidied = |key: &str| text::tidied_key(key).unwrap_or_else(|| key.to_owned());
+    tidied(key) == tidied(&named.key)
 }
 
 impl Run<'_> {
@@ -109,7 +114,15 @@ impl Run<'_> {
         self.censuses(dataset).filter_map(|(plan, census)| {
             let Purpose::Sorted(role) = plan.purpose else { return None };
             let (name, mut others) = (self.graph.describe(plan.value), census.others.iter());
-            let (stray, why, help) = if plan.wanted.iter().all(|literal| !literal.quoted) {
+            let twin =
+                |(key, label): (&String, _)| Some((label, plan.wanted.iter().find(|named| is_twin(key, named))?));
+            let (stray, why, help) = if let Some((stray, named)) = census.others.iter().find_map(twin) {
+                (
+                    stray,
+                    "looks like a label that it names",
+                    format!("mend the data, or name it beside `{}`", named.text),
+                )
+            } else if plan.wanted.iter().all(|literal| !literal.quoted) {
                 let (_, stray) = others.find(|(key, _)| text::parse_number(key).is_none())?;
                 (
                     stray,
@@ -118,9 +131,7 @@ impl Run<'_> {
                 )
             } else {
                 // As one of two labels, it is the name of an outcome.
-                let (_, stray) = others.find(|(key, _)| {
-                    is_missing_number(key.trim_start_matches('#')) && labels(census).nth(2).is_some()
-                })?;
+                let (_, stray) = others.find(|(key, _)| may_mark_missing(key) && labels(census).nth(2).is_some())?;
                 (
                     stray,
                     "may mark a missing value",

@@ -92,6 +92,8 @@ pub struct Stratum<'a> {
     pub run: &'a Run<'a>,
     pub rule: &'a Rule,
     pub population: &'a Population<'a>,
+    /// Whether a test without `against` takes the group that each is most clearly below, and not the best-off one.
+    pub takes_clearest_reference: bool,
     groupings: Map<Grouping, Groups>,
     slots: Map<NodeId, Vec<Slot>>,
     pub measured: Map<NodeId, Measured>,
@@ -129,6 +131,7 @@ impl<'a> Stratum<'a> {
             run,
             rule,
             population,
+            takes_clearest_reference: false,
             groupings: Map::default(),
             slots: Map::default(),
             measured: Map::default(),

@@ -1,12 +1,14 @@
 //! What is in order in a report, but would let a gate pass unearned.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use super::results::Expression;
-use super::stratum::{Slot, Stratum};
+use super::stratum::{Groups, Slot, Stratum};
 use super::vacuity::{Vacuity, are_alike};
 use crate::check::node::{Dataset, Leaf, Node, NodeId};
-use crate::check::row::Row;
+use crate::check::row::{Row, RowId};
+use crate::engine::scan::arrays::may_mark_missing;
 use crate::ops::Binary;
 use crate::syntax::ast::{Level, Role};
 
@@ -19,8 +21,50 @@ impl Stratum<'_> {
             (self.hides_a_group(root, &parts), Vacuity::Having),
             (expression.class.is_none() && self.lacks_its_class(&parts), Vacuity::Class),
             (self.has_lost_a_group(root, &parts), Vacuity::LostGroup),
+            (self.lacks_labels(&parts), Vacuity::Unlabelled),
         ];
-        self.of_gaps(&parts).or(others.into_iter().find_map(|(is_so, vacuity)| is_so.then_some(vacuity)))
+        let found = self.of_gaps(&parts).or(others.into_iter().find_map(|(is_so, vacuity)| is_so.then_some(vacuity)));
+        found.or_else(|| self.leans_on_its_reference(expression, &parts).then_some(Vacuity::SmallReference))
+    }
+
+    /// Whether it passes only because a test against the best-off group has too few rows to find a gap.
+    fn leans_on_its_reference(&self, expression: &Expression, parts: &BTreeSet<NodeId>) -> bool {
+        let nodes = &self.run.graph.nodes;
+        let fails = |stratum: &Stratum| stratum.slots(expression.value.node).contains(&Slot::Value(0.0));
+        let is_open = |&id: &NodeId| matches!(nodes[id], Node::Test { against: None, .. });
+        parts.iter().any(is_open) && !fails(self) && {
+            let mut severe = Stratum::new(self.run, self.rule, self.population);
+            severe.takes_clearest_reference = true;
+            severe.evaluate(&expression.order);
+            fails(&severe)
+        }
+    }
+
+    /// Whether some grouping has no group with a label, or only one beside those that seem to mark a missing value.
+    fn lacks_labels(&self, parts: &BTreeSet<NodeId>) -> bool {
+        let (nodes, catalog) = (&self.run.graph.nodes, &self.run.catalog);
+        let lacks = |id: NodeId| {
+            let (Groups { partition, rows }, keys) = (self.groups(id), self.run.keys(nodes.by(id)));
+            let is_mark = |(&key, rank): (&RowId, u32)| {
+                let labels = &catalog.labels(key).shown;
+                // Among codes such as `EU`, `NA` is one too.
+                let is_code = |label: &Arc<str>| label.len() == 2 && label.bytes().all(|b| b.is_ascii_uppercase());
+                may_mark_missing(&labels[rank as usize]) && !labels.iter().all(is_code)
+            };
+            let kept =
+                (0..partition.len).filter(|&group| rows[0][group] > 0.0 && self.slot(id, group) != Slot::LeftOut);
+            let mut labelled = kept.clone().filter(|&group| !partition.has_missing_label(group));
+            let real = labelled.clone().filter(|&group| !keys.iter().zip(partition.key(group)).any(is_mark));
+            match real.take(2).count() {
+                0 => kept.count() > 0,
+                1 => labelled.nth(1).is_some(),
+                _ => false,
+            }
+        };
+        let is_grouping =
+            |&id: &NodeId| self.is_grouped(id) && matches!(nodes[id], Node::Leaf(_) | Node::Having { .. });
+        self.run.keys(&self.rule.per).into_iter().any(|key| catalog.labels(key).shown.is_empty())
+            || parts.iter().copied().filter(is_grouping).any(lacks)
     }
 
     /// A node and all that its number is computed from, short of the baseline.
@@ -110,9 +154,14 @@ impl Stratum<'_> {
 
     fn reads_model_by_group(&self, x: NodeId) -> bool {
         let rows = &self.run.graph.rows;
+        let leaves = self.rule.items.iter().flat_map(|item| item.leaves(&self.run.graph.nodes));
+        let read = rows.reach(leaves.flat_map(|(_, leaf)| leaf.row_inputs())).into_iter();
+        let roles = read.filter(|&row| matches!(rows[row], Row::Role(Role::Prediction | Role::Score, ..)));
+        // A policy may spell a role out again, rather than name it.
+        let outputs: BTreeSet<RowId> = roles.map(|role| rows.unmarked(role)).collect();
         self.current_leaves(x).filter(|(_, leaf)| !leaf.by.is_empty()).any(|(id, leaf)| {
-            let is_output = |&row: &_| matches!(rows[row], Row::Role(Role::Prediction | Role::Score, ..));
-            !self.run.plan.leaves[&id].uniform.is_empty() || rows.reach(leaf.arguments()).iter().any(is_output)
+            !self.run.plan.leaves[&id].uniform.is_empty()
+                || !rows.reach([leaf.arguments(), leaf.filters.to_vec()].concat()).is_disjoint(&outputs)
         })
     }
 
@@ -137,14 +186,17 @@ impl Stratum<'_> {
         !classes.is_empty() && !cells.is_empty() && !classes.into_iter().any(is_predicted)
     }
 
-    /// Whether an aggregate of the baseline has a group that the same grouping of the data lacks.
+    /// Whether an aggregate of the baseline has a group that the same grouping of the data lacks or leaves out.
     fn has_lost_a_group(&self, root: NodeId, parts: &BTreeSet<NodeId>) -> bool {
         let nodes = &self.run.graph.nodes;
         nodes.operands(root).difference(parts).any(|&id| {
             let Node::Aggregate(_, x) = nodes[id] else { return false };
-            let mut groups = self.slots(x).iter().zip(&self.groups(x).rows[0]);
-            parts.iter().any(|&own| nodes.by(own) == nodes.by(x))
-                && groups.any(|(slot, &rows)| slot.takes_part() && rows == 0.0)
+            let alike = Vec::from_iter(parts.iter().copied().filter(|&own| nodes.by(own) == nodes.by(x)));
+            let is_lost = |group: usize| {
+                self.groups(x).rows[0][group] == 0.0 || alike.iter().any(|&own| self.slot(own, group) == Slot::LeftOut)
+            };
+            !alike.is_empty()
+                && (0..self.slots(x).len()).any(|group| self.slot(x, group).takes_part() && is_lost(group))
         })
     }
 }

@@ -21,6 +21,8 @@ pub enum Vacuity {
     Having,
     Class,
     LostGroup,
+    Unlabelled,
+    SmallReference,
 }
 
 impl Vacuity {
@@ -35,7 +37,11 @@ impl Vacuity {
             Vacuity::OneGroup => "the only group is compared with rows that are mostly its own",
             Vacuity::Having => "`having` left out a group for how the model treated it",
             Vacuity::Class => "the class is never predicted",
-            Vacuity::LostGroup => "a group of the baseline is not in the data",
+            Vacuity::LostGroup => "a group of the baseline is not among those of the data",
+            Vacuity::Unlabelled => "the labels of the groups are missing, or look it",
+            Vacuity::SmallReference => {
+                "a group is level with the best-off one, which is small, and not with a larger one"
+            }
         }
     }
 
@@ -46,6 +52,10 @@ impl Vacuity {
             Vacuity::OneGroup => "a comparison needs two groups; check the data and any `having`",
             Vacuity::Having => "test the size of a group instead, as in `having rows >= 30`",
             Vacuity::LostGroup => "losing a group can narrow a gap; if it is meant, leave it out of both with `where`",
+            Vacuity::Unlabelled => {
+                "check the data; if `NA` or the like is a real group, rename it with `group` and `if`"
+            }
+            Vacuity::SmallReference => "name the reference group with `against`",
             _ => "a model that treats everyone alike has perfect parity, so such a result cannot pass",
         }
     }

@@ -25,6 +25,11 @@ pub fn is_missing_number(text: &str) -> bool {
     ["NA", "N/A", "NaN", "null", "?"].iter().any(|spelling| text.trim().eq_ignore_ascii_case(spelling))
 }
 
+/// Whether a label is what R, pandas, a spreadsheet or a database writes for a missing value.
+pub fn may_mark_missing(label: &str) -> bool {
+    is_missing_number(label.trim_matches(['#', '<', '>'])) || label.eq_ignore_ascii_case("\\N")
+}
+
 /// What counts as missing in a column.
 pub struct Missing<'a> {
     pub declared: &'a [Literal],

@@ -1,0 +1,120 @@
+//! Gates that would pass because groups are compared with too little, or with nothing.
+
+use crate::support::{Folder, assert_said, assert_verdict, assert_verdicts, table};
+
+/// Each group with how many of its rows are selected, and how many it has.
+fn selections(groups: &[(&str, usize, usize)]) -> String {
+    let lines = |&(label, selected, rows): &(&str, usize, usize)| {
+        format!("{label},1\n").repeat(selected) + &format!("{label},0\n").repeat(rows - selected)
+    };
+    "race,prediction\n".to_owned() + &groups.iter().map(lines).collect::<String>()
+}
+
+#[test]
+fn a_small_best_off_group_does_not_hide_a_gap_between_large_ones() {
+    // By SciPy, B's p-value is 0.094 against A and 0.00002 against W.
+    let gate = "require impact_ratio(by race) >= 0.8 or fisher_p(by race) >= 0.05";
+    assert_verdicts(
+        &selections(&[("W", 420, 700), ("B", 135, 300), ("A", 16, 25)]),
+        &[
+            (gate, "undecided"),
+            ("require abs(z_score(by race)) < 2", "undecided"),
+            ("require abs(z_score(by race)) < 5", "pass"),
+            ("require fisher_p(by race) >= 0.1", "fail"),
+            ("require fisher_p(by race, against=\"A\") >= 0.05", "pass"),
+            ("require fisher_p(by race, against=\"W\") >= 0.05", "fail"),
+        ],
+    );
+    assert_verdict(gate, &selections(&[("W", 420, 700), ("B", 175, 300), ("A", 16, 25)]), "pass");
+    assert_verdict(gate, &selections(&[("W", 300, 500), ("B", 150, 500), ("", 1, 1)]), "undecided");
+    // Neither the best-off group nor the largest shows B's gap.
+    let groups = [("A", 2, 2), ("W", 60, 100), ("X", 42, 101), ("B", 40, 100)];
+    assert_verdict("require fisher_p(by race) >= 0.05", &selections(&groups), "undecided");
+}
+
+#[test]
+fn groups_that_have_no_labels_are_not_measured() {
+    let (floor, parity) = ("require selection_rate(by race) > 0.4", "require demographic_parity(by race) < 0.1");
+    let data = |labels: &[&str]| selections(&Vec::from_iter(labels.iter().map(|&label| (label, 2, 4))));
+    assert_verdicts(&data(&[""]), &[(floor, "undecided"), ("require selection_rate > 0.4 per race", "undecided")]);
+    assert_verdicts(&data(&["W", ""]), &[(floor, "pass"), ("require selection_rate > 0.4 per race", "pass")]);
+    for mark in ["NA", "null", "#N/A", "<NA>", "\\N"] {
+        assert_verdict(parity, &data(&["W", mark]), "undecided");
+        assert_verdict(parity, &data(&["W", "B", mark]), "pass");
+    }
+    assert_verdict(parity, &data(&["EU", "NA"]), "pass");
+    assert_verdict(parity, &data(&["Eu", "NA"]), "undecided");
+    assert_verdict(&format!("having rows >= 4; {parity}"), &(data(&["W", "NA"]) + "B,0\n"), "undecided");
+}
+
+#[test]
+fn a_group_that_shrinks_below_having_does_not_narrow_a_gap() {
+    let old = selections(&[("W", 50, 100), ("A", 48, 100), ("B", 12, 40)]);
+    let gate = "require demographic_parity(by race) <= baseline(demographic_parity(by race))";
+    for (least, status) in [(20, 1), (30, 3), (50, 0)] {
+        let new = selections(&[("W", 50, 100), ("A", 49, 100), ("B", 0, 29)]);
+        let folder = Folder::with(&[("old.csv", &old), ("new.csv", &new)]);
+        let policy = format!("having rows >= {least}; {gate}");
+        assert_eq!(folder.run(&["check", "-e", &policy, "new.csv", "--baseline", "old.csv"]).status, status);
+    }
+}
+
+#[test]
+fn a_margin_that_no_data_can_exceed_is_refused() {
+    let never_fails = "always true, since `selection_rate(by race)` lies between 0 and 1, and `selection_rate - 5` \
+                       lies between -5 and -4: check the margin";
+    assert_said(
+        &selections(&[("W", 2, 4), ("B", 1, 4)]),
+        &[
+            ("require selection_rate(by race) >= selection_rate - 5", never_fails),
+            ("require selection_rate(by race) > selection_rate + 2", "never true"),
+            ("require selection_rate(by race) >= selection_rate - 5%", ""),
+        ],
+    );
+}
+
+#[test]
+fn a_counterfactual_cannot_have_its_groups_as_a_feature() {
+    let data = (0..6).fold("sex,x,prediction\n".to_owned(), |text, x| text + &format!("F,{x},0\nM,{x},1\n"));
+    assert_verdicts(
+        &data,
+        &[
+            ("require counterfactual_consistency(features=[x, sex], by sex) > 0.9", "error"),
+            ("require counterfactual_consistency(features=[x], by sex) > 0.9", "fail"),
+            ("report counterfactual_consistency(features=[x, sex], by sex)", "none"),
+        ],
+    );
+}
+
+#[test]
+fn having_cannot_drop_a_group_by_spelling_out_the_prediction() {
+    let data = table("race,decision", &[("W,yes", 5), ("W,no", 5), ("A,yes", 5), ("A,no", 5), ("B,no", 4)]);
+    let gate =
+        |having| format!("prediction decision == \"yes\"; require impact_ratio(by race, having {having}) >= 0.8");
+    assert_verdicts(
+        &data,
+        &[
+            (&gate("sum_of(decision == \"yes\") >= 5"), "undecided"),
+            (&gate("rows(where decision == \"yes\") >= 5"), "undecided"),
+            (&gate("rows >= 5"), "pass"),
+        ],
+    );
+}
+
+#[test]
+fn a_condition_does_not_take_a_look_alike_of_its_label_for_no() {
+    let data = table("sex,decision", &[("F,denied", 1), ("F,Denied.", 6), ("M,denied", 1), ("M,granted", 6)]);
+    let gate = |role| format!("prediction decision {role}; require demographic_parity(by sex) < 0.1");
+    assert_verdicts(&data, &[(&gate("== \"denied\""), "error"), (&gate("in [\"denied\", \"denied.\"]"), "fail")]);
+}
+
+#[test]
+fn a_confidence_that_reaches_no_rule_is_pointed_out() {
+    let (gate, data) = ("require demographic_parity(by race) < 0.1;", selections(&[("W", 1, 2), ("B", 1, 2)]));
+    let folder = Folder::with(&[("shared.fair", gate), ("data.csv", &data)]);
+    for (own, is_idle) in [("", true), ("report rows;", false)] {
+        folder.write("fairness.fair", &format!("import \"shared.fair\"; confidence 95%; {own}"));
+        let said = folder.run(&["check", "data.csv", "--format", "json"]).json()["diagnostics"].to_string();
+        assert_eq!(said.contains("its `confidence` does nothing"), is_idle, "{said}");
+    }
+}
