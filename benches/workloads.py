@@ -113,19 +113,8 @@ def lipschitz(rows: pl.LazyFrame) -> list[pl.LazyFrame]:
     return [rows.sort("amount").select(holds.mean())]
 
 
-def segments(rows: pl.LazyFrame) -> list[pl.LazyFrame]:
-    """The gap within each tenth or label of each feature. `scan` also combines features, tests them and clusters."""
-    bins = [pl.col(name).qcut(10, allow_duplicates=True) for name in ("age", "amount", "weight")] + [pl.col("state")]
-    return [rows.group_by("sex", feature).agg(tpr=TPR, rows=pl.len()) for feature in bins]
-
-
-def reweighed(rows: pl.LazyFrame) -> list[pl.LazyFrame]:
-    expected = pl.len().over("sex").cast(pl.Float64) * pl.len().over("truth") / pl.len()
-    return [rows.with_columns(fair_weight=expected / pl.len().over("sex", "truth"))]
-
-
-def resampled(rows: pl.LazyFrame) -> list[pl.LazyFrame]:
-    """Takes the first 20 rows as the centres of the segments. `repair` also fits them, and looks for proxies."""
+def similar(rows: pl.LazyFrame) -> pl.DataFrame:
+    """Each row's segment, with the first 20 rows as the centres. `scan` and `repair` also fit those."""
     numbers = [pl.col(name) / pl.col(name).std() for name in ("age", "amount", "weight")]
     points = rows.select(*numbers, pl.col("state").cast(pl.Categorical).to_physical()).collect()
 
@@ -135,8 +124,24 @@ def resampled(rows: pl.LazyFrame) -> list[pl.LazyFrame]:
 
     # With the centre's number in the low bits, this is quicker than `arg_min`.
     keys = [(distance(centre) * 1e9).cast(pl.Int64) * 32 + place for place, centre in enumerate(points[:20].rows())]
-    segments = points.lazy().select(segment=pl.min_horizontal(keys) % 32).collect(engine="streaming")
-    cells = rows.select("sex", "truth").with_columns(segments).with_row_index()
+    return points.lazy().select(segment=pl.min_horizontal(keys) % 32).collect(engine="streaming")
+
+
+def segments(rows: pl.LazyFrame) -> list[pl.LazyFrame]:
+    """The gap in each segment, and in each tenth or label of each feature. `scan` also combines and tests features."""
+    bins = [pl.col(name).qcut(10, allow_duplicates=True) for name in ("age", "amount", "weight")]
+    rows = rows.with_columns(similar(rows))
+    return [rows.group_by("sex", part).agg(tpr=TPR, rows=pl.len()) for part in [*bins, "state", "segment"]]
+
+
+def reweighed(rows: pl.LazyFrame) -> list[pl.LazyFrame]:
+    expected = pl.len().over("sex").cast(pl.Float64) * pl.len().over("truth") / pl.len()
+    return [rows.with_columns(fair_weight=expected / pl.len().over("sex", "truth"))]
+
+
+def resampled(rows: pl.LazyFrame) -> list[pl.LazyFrame]:
+    """`repair` also looks for proxies."""
+    cells = rows.select("sex", "truth").with_columns(similar(rows)).with_row_index()
     odds = cells.group_by("segment", "sex").agg(odds=Y.sum() / (~Y).sum())
     factors = odds.with_columns(factor=(pl.col("odds").max().over("segment") / pl.col("odds")).clip(1, 4))
     due = ((pl.col("factor") - 1) * Y).cum_sum().floor()
