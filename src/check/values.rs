@@ -201,27 +201,28 @@ impl<'p> Checker<'p> {
     }
 
     fn foregone<T>(&mut self, always: bool, comparison: &Comparison, span: &Span) -> Checked<T> {
-        let [(measured, _), (limit, _)] = &comparison.sides;
-        let range = |(side, written): &(NodeId, Span)| {
-            let range = match self.nodes.bounds(*side).ends() {
-                [f64::NEG_INFINITY, f64::INFINITY] => "is measured on the same groups".to_owned(),
-                [low, f64::INFINITY] => format!("is never below {}", text::constant(low)),
-                [f64::NEG_INFINITY, high] => format!("is never above {}", text::constant(high)),
-                [low, high] if low == high => format!("is always {}", text::constant(low)),
-                [low, high] => format!("lies between {} and {}", text::constant(low), text::constant(high)),
-            };
-            format!("`{}` {range}", crate::syntax::one_line(written.text()))
+        let [(measured, written), (limit, _)] = &comparison.sides;
+        let (varying, subject) = match self.nodes[comparison.node] {
+            Node::Compare { difference: Some(difference), .. } if self.nodes.constant(*limit).is_none() => {
+                (difference, "the left side less the right".to_owned())
+            }
+            _ => (*measured, format!("`{}`", crate::syntax::one_line(written.text()))),
         };
-        let varying = comparison.sides.iter().filter(|(side, _)| self.nodes.constant(*side).is_none());
-        let ranges = Vec::from_iter(varying.map(range)).join(", and ");
-        let message = format!("this is {} true, since {ranges}", if always { "always" } else { "never" });
+        let ends = self.nodes.bounds(varying).ends();
+        let range = match (ends, ends.map(text::constant)) {
+            ([_, f64::INFINITY], [low, _]) => format!("is never below {low}"),
+            ([f64::NEG_INFINITY, _], [_, high]) => format!("is never above {high}"),
+            (_, [low, high]) if low == high => format!("is always {low}"),
+            (_, [low, high]) => format!("lies between {low} and {high}"),
+        };
+        let message = format!("this is {} true, since {subject} {range}", if always { "always" } else { "never" });
         let percent = self.nodes.constant(*limit).filter(|&limit| limit > 1.0 && limit <= 100.0);
-        let help = match (self.nodes.bounds(*measured).ends(), percent) {
+        let help = match (ends, percent) {
+            _ if varying != *measured => "check the sides and any margin; two points of a rate are `2%`".into(),
             ([low, high], _) if low == high => {
                 "measure something that can vary, such as the `min` of impact ratios rather than their `max`".into()
             }
             (_, Some(limit)) => format!("did you mean `{limit}%`?"),
-            _ if self.nodes.constant(*limit).is_none() => "check the margin: two points of a rate are `2%`".into(),
             _ => "choose a threshold inside that range".to_owned(),
         };
         self.fail(span, Diagnostic::error("foregone", message).help(help))

@@ -31,8 +31,8 @@ pub struct Answers<'a> {
     rows: Range<usize>,
     /// The labels that a prediction may have.
     known: BTreeSet<String>,
-    /// Whether any answer so far differs from the data's.
-    pub has_moved: bool,
+    /// For each flip, whether any answer so far differs from the data's.
+    moved: Vec<bool>,
     /// The first rows that the model was sent.
     pub sample: Option<RecordBatch>,
 }
@@ -73,7 +73,7 @@ impl<'a> Answers<'a> {
             rounds,
             rows: 0..labelling.rows(),
             known,
-            has_moved: false,
+            moved: vec![false; subject.flips.len()],
             sample: None,
         }
     }
@@ -96,7 +96,23 @@ impl<'a> Answers<'a> {
         let share = |(queue, size): (&mut Queue, usize)| queue.pop(size).map(|popped| Queue(popped.into()));
         let rounds = self.rounds.iter_mut().zip(self.labelling.round_sizes(rows.clone())).map(share);
         let rounds = rounds.collect::<Result<_, _>>()?;
-        Ok(Answers { wanted: self.wanted.clone(), rounds, rows, known: self.known.clone(), sample: None, ..*self })
+        Ok(Answers {
+            wanted: self.wanted.clone(),
+            rounds,
+            rows,
+            known: self.known.clone(),
+            moved: self.moved.clone(),
+            sample: None,
+            ..*self
+        })
+    }
+
+    /// Each flip that no answer has moved, with the columns that the model gives for it.
+    pub fn unmoved(&self) -> impl Iterator<Item = (RowId, Vec<String>)> {
+        self.subject.flips.iter().zip(&self.moved).filter(|(_, moved)| !**moved).map(|(&(id, _, value), _)| {
+            let names = self.graph.rows.columns([value]).map(|column| self.graph.columns[column].name.clone());
+            (id, names.filter(|name| self.wanted.contains(name)).collect())
+        })
     }
 
     pub fn is_spent(&self) -> bool {
@@ -120,7 +136,7 @@ impl<'a> Answers<'a> {
                 for (place, after) in evaluate_on(self.graph, &answered, &watched)?.iter().enumerate() {
                     let (changes, sums) =
                         (self.changes(flips[place], &before[place].slice(done, len), after)?, &mut sums[place]);
-                    self.has_moved = self.has_moved || vector::any(&changes, |change| change.abs() > UNMOVED);
+                    self.moved[place] = self.moved[place] || vector::any(&changes, |change| change.abs() > UNMOVED);
                     match places {
                         Some(places) => {
                             places[done..].iter().zip(changes).for_each(|(&row, change)| sums[row as usize] += change)
@@ -184,7 +200,7 @@ impl<'a> Answers<'a> {
 
     /// Takes in what a part found. Each may find a label that the data lacks, but all must find the same.
     pub fn merge(&mut self, part: Answers) -> Result<(), Error> {
-        self.has_moved |= part.has_moved;
+        self.moved.iter_mut().zip(part.moved).for_each(|(own, theirs)| *own |= theirs);
         self.admit(part.known)
     }
 

@@ -29,7 +29,9 @@ pub fn refuse_echo(model: &dyn Model, sample: &RecordBatch, wanted: &[String]) -
     // A model that cannot take the mark does more than hand it back.
     let answers = model.score(wanted, &mut |sink| sink(marked.clone())).unwrap_or_default();
     let mut columns = answers.iter().flat_map(|answers| wanted.iter().map(move |name| holds_marks(answers, name)));
-    if answers.iter().any(|answers| answers.num_rows() > 0) && columns.all(|holds| holds == Some(true)) {
+    if answers.iter().map(RecordBatch::num_rows).sum::<usize>() == sample.num_rows()
+        && columns.all(|holds| holds == Some(true))
+    {
         let message = format!("the model hands back {} as it got it, so no flip could show", text::quoted_list(wanted));
         return Err(Diagnostic::error("model", message).help("have it write its new answers under that name").into());
     }

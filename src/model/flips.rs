@@ -1,6 +1,6 @@
 //! Three passes over the data: to learn a column's labels, to send the changed rows, and to meet their answers.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Mutex;
 
@@ -72,22 +72,18 @@ pub fn read_with_flips(
     let ask = |(subject, labelling)| ask(graph, subject, labelling, source, model, settings);
     let mut answers: Vec<Answers> = subjects.iter().zip(&labellings).map(ask).collect::<Result<_, _>>()?;
     count(accumulator, source, &mut answers, parts, settings)?;
-    for (subject, answers) in subjects.iter().zip(&answers) {
-        if let Some(sample) = &answers.sample
-            && !(answers.has_moved || answers.wanted.is_empty() || accumulator.is_halted())
-            && is_gated(graph, subject)
-        {
-            refuse_echo(model, sample, &answers.wanted)?;
-        }
+    let gated = read_by_gates(graph);
+    for answers in answers.iter().filter(|_| !accumulator.is_halted()) {
+        let Some(sample) = &answers.sample else { continue };
+        let mut suspects = answers.unmoved().filter(|(flip, wanted)| gated.contains(flip) && !wanted.is_empty());
+        suspects.try_for_each(|(_, wanted)| refuse_echo(model, sample, &wanted))?;
     }
     Ok(())
 }
 
-fn is_gated(graph: &Graph, subject: &Subject) -> bool {
+fn read_by_gates(graph: &Graph) -> BTreeSet<RowId> {
     let items = graph.rules.iter().filter(|rule| rule.level != Level::Report).flat_map(|rule| &rule.items);
-    let read =
-        graph.rows.reach(items.flat_map(|item| item.leaves(&graph.nodes)).flat_map(|(_, leaf)| leaf.arguments()));
-    subject.flips.iter().any(|(id, ..)| read.contains(id))
+    graph.rows.reach(items.flat_map(|item| item.leaves(&graph.nodes)).flat_map(|(_, leaf)| leaf.arguments()))
 }
 
 fn slices(batch: &RecordBatch, len: usize) -> impl Iterator<Item = RecordBatch> {

@@ -131,6 +131,9 @@ mod flips {
             let run = scored(gate, data, &model);
             assert_eq!((run.status, run.out.contains("hands back `prediction`")), (status, status == 2), "{model}");
         }
+        let new_scores = "awk -F, 'NR == 1 { print; next } { print $1 \",0.5,\" $3 }'";
+        let data = "sex,score,prediction\nF,0.1,0\nM,0.9,1\n";
+        assert_eq!(scored(&format!("{gate}; report flip_shift(flip=sex)"), data, new_scores).status, 2);
     }
 
     #[test]

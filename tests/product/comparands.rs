@@ -28,7 +28,7 @@ fn a_small_best_off_group_does_not_hide_a_gap_between_large_ones() {
     assert_verdict(gate, &selections(&[("W", 420, 700), ("B", 175, 300), ("A", 16, 25)]), "pass");
     assert_verdict(gate, &selections(&[("W", 300, 500), ("B", 150, 500), ("", 1, 1)]), "undecided");
     // Neither the best-off group nor the largest shows B's gap.
-    let groups = [("A", 2, 2), ("W", 60, 100), ("X", 42, 101), ("B", 40, 100)];
+    let groups = [("A", 2, 2), ("W", 60, 100), ("X", 50, 120), ("B", 40, 100)];
     assert_verdict("require fisher_p(by race) >= 0.05", &selections(&groups), "undecided");
 }
 
@@ -42,27 +42,51 @@ fn groups_that_have_no_labels_are_not_measured() {
         assert_verdict(parity, &data(&["W", mark]), "undecided");
         assert_verdict(parity, &data(&["W", "B", mark]), "pass");
     }
+    assert_verdicts(&data(&["NA"]), &[(floor, "undecided"), ("require selection_rate > 0.4 per race", "undecided")]);
+    assert_verdicts(
+        &data(&["EMEA", "NA"]),
+        &[(floor, "pass"), ("require selection_rate(by race) / selection_rate > 0.8", "undecided")],
+    );
     assert_verdict(parity, &data(&["EU", "NA"]), "pass");
+    assert_verdict(
+        "require selection_rate(by race, having rows > 9) > 0.9 or selection_rate > 0.4",
+        &data(&["W"]),
+        "pass",
+    );
     assert_verdict(parity, &data(&["Eu", "NA"]), "undecided");
     assert_verdict(&format!("having rows >= 4; {parity}"), &(data(&["W", "NA"]) + "B,0\n"), "undecided");
+}
+
+#[test]
+fn the_baseline_lends_no_labels_to_the_data() {
+    let folder = Folder::with(&[("old.csv", &selections(&[("W", 2, 4)])), ("new.csv", &selections(&[("", 2, 4)]))]);
+    let policy = "require selection_rate > 0.4 per race; report baseline(selection_rate(by race))";
+    assert_eq!(folder.run(&["check", "-e", policy, "new.csv", "--baseline", "old.csv"]).status, 3);
 }
 
 #[test]
 fn a_group_that_shrinks_below_having_does_not_narrow_a_gap() {
     let old = selections(&[("W", 50, 100), ("A", 48, 100), ("B", 12, 40)]);
     let gate = "require demographic_parity(by race) <= baseline(demographic_parity(by race))";
-    for (least, status) in [(20, 1), (30, 3), (50, 0)] {
-        let new = selections(&[("W", 50, 100), ("A", 49, 100), ("B", 0, 29)]);
-        let folder = Folder::with(&[("old.csv", &old), ("new.csv", &new)]);
-        let policy = format!("having rows >= {least}; {gate}");
-        assert_eq!(folder.run(&["check", "-e", &policy, "new.csv", "--baseline", "old.csv"]).status, status);
+    let new = selections(&[("W", 50, 100), ("A", 49, 100), ("B", 0, 29)]);
+    let folder = Folder::with(&[("old.csv", &old), ("new.csv", &new)]);
+    for (policy, status) in [
+        (format!("having rows >= 20; {gate}"), 1),
+        (format!("having rows >= 30; {gate}"), 3),
+        (format!("having rows >= 50; {gate}"), 0),
+        (format!("{gate} + 0.4 and selection_rate(by race, having rows >= 30) > 0.4"), 0),
+    ] {
+        assert_eq!(
+            folder.run(&["check", "-e", &policy, "new.csv", "--baseline", "old.csv"]).status,
+            status,
+            "{policy}"
+        );
     }
 }
 
 #[test]
 fn a_margin_that_no_data_can_exceed_is_refused() {
-    let never_fails = "always true, since `selection_rate(by race)` lies between 0 and 1, and `selection_rate - 5` \
-                       lies between -5 and -4: check the margin";
+    let never_fails = "always true, since the left side less the right lies between 4 and 6: check the sides";
     assert_said(
         &selections(&[("W", 2, 4), ("B", 1, 4)]),
         &[
@@ -97,6 +121,7 @@ fn having_cannot_drop_a_group_by_spelling_out_the_prediction() {
             (&gate("sum_of(decision == \"yes\") >= 5"), "undecided"),
             (&gate("rows(where decision == \"yes\") >= 5"), "undecided"),
             (&gate("rows >= 5"), "pass"),
+            (&gate("rows >= 5, where (decision == \"yes\" or race != \"B\")"), "pass"),
         ],
     );
 }

@@ -12,10 +12,10 @@ pub fn median(mut values: Vec<f64>) -> f64 {
     values[(values.len() - 1) / 2].midpoint(values[values.len() / 2])
 }
 
-/// The best-off group, and then each that is larger than all that are better off.
+/// The best-off group, and then each that is larger than the last. Leaving out those that are hardly larger keeps them few.
 fn leaders(mut groups: Vec<(usize, Rate)>) -> Vec<(usize, Rate)> {
     groups.sort_by(|(_, a), (_, b)| b.value().total_cmp(&a.value()).then(b.rows.total_cmp(&a.rows)));
-    groups.dedup_by(|(_, later), (_, kept)| later.rows <= kept.rows);
+    groups.dedup_by(|(_, later), (_, kept)| later.rows <= 1.05 * kept.rows);
     groups
 }
 

@@ -10,6 +10,7 @@ use crate::check::Graph;
 use crate::check::row::{Kind, Reading, Row, RowId, bin_labels};
 use crate::diagnostic::Diagnostic;
 use crate::engine::scan::State;
+use crate::engine::scan::arrays::may_mark_missing;
 use crate::engine::scan::table::{FIRST_LABEL, MISSING};
 use crate::engine::scan::values::{Labels, Texts, UNKNOWN, Values};
 use crate::plan::Plan;
@@ -180,6 +181,14 @@ impl KeyLabels {
 
     pub fn rank(&self, dataset: usize, code: u32) -> u32 {
         self.ranks[dataset].get(code as usize).copied().unwrap_or(NO_LABEL)
+    }
+
+    /// Whether a rank is that of a label, and not of one that seems to mark a missing value.
+    pub fn is_real(&self, rank: u32) -> bool {
+        // Beside another code such as `EU`, `NA` is one too.
+        let is_code = |label: &Arc<str>| label.len() == 2 && label.bytes().all(|byte| byte.is_ascii_uppercase());
+        let are_codes = || self.shown.len() > 1 && self.shown.iter().all(is_code);
+        self.shown.get(rank as usize).is_some_and(|label| !may_mark_missing(label) || are_codes())
     }
 
     /// The rank of the label that has this match key.

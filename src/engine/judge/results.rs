@@ -33,6 +33,8 @@ pub struct Expression<'a> {
     /// The measurements that it is computed from.
     pub bases: Vec<Base>,
     family: Family,
+    /// Whether some column of `per` has no label in the data.
+    pub lacks_strata: bool,
     pub watched: Vec<(NodeId, NodeId)>,
     /// The texts of the two sides of each comparison, and the family of the first.
     sides: Vec<([Arc<str>; 2], Family)>,
@@ -84,8 +86,15 @@ impl<'a> Run<'a> {
         let (mut warnings, mut excluded, mut scarcest) = (Vec::new(), IndexMap::new(), None::<(u64, String)>);
         let mut empty = Vec::new();
         for (index, (item, plan)) in rule.items.iter().zip(plans).enumerate() {
-            let expressions: Vec<Expression> =
-                item.values.iter().map(|(class, value)| self.expression(index, item, class, value)).collect();
+            let lacks_strata = self.sheets_of(plan)[0].is_some_and(|sheet| {
+                let lacks = |key| !sheet.ranks(key).iter().any(|&rank| self.catalog.labels(key).is_real(rank));
+                self.keys(&rule.per).into_iter().any(lacks)
+            });
+            let expressions: Vec<Expression> = item
+                .values
+                .iter()
+                .map(|(class, value)| self.expression(index, item, class, value, lacks_strata))
+                .collect();
             let (populations, vanished): (Vec<_>, Vec<_>) = self
                 .populations(rule, plan)
                 .into_iter()
@@ -137,7 +146,14 @@ impl<'a> Run<'a> {
         (outcome, warnings)
     }
 
-    fn expression(&self, index: usize, item: &Item, class: &Option<String>, value: &'a Value) -> Expression<'a> {
+    fn expression(
+        &self,
+        index: usize,
+        item: &Item,
+        class: &Option<String>,
+        value: &'a Value,
+        lacks_strata: bool,
+    ) -> Expression<'a> {
         let sides: Vec<[Arc<str>; 2]> = value
             .comparisons
             .iter()
@@ -157,6 +173,7 @@ impl<'a> Run<'a> {
             class: class.as_deref().map(Arc::from),
             value,
             shown,
+            lacks_strata,
             watched: self.watched(&order),
             order,
             bases: self.bases(value.node, &measured),

@@ -1,14 +1,13 @@
 //! What is in order in a report, but would let a gate pass unearned.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
 use super::results::Expression;
-use super::stratum::{Groups, Slot, Stratum};
+use super::stratum::{Slot, Stratum};
 use super::vacuity::{Vacuity, are_alike};
+use crate::check::Graph;
 use crate::check::node::{Dataset, Leaf, Node, NodeId};
 use crate::check::row::{Row, RowId};
-use crate::engine::scan::arrays::may_mark_missing;
 use crate::ops::Binary;
 use crate::syntax::ast::{Level, Role};
 
@@ -21,7 +20,7 @@ impl Stratum<'_> {
             (self.hides_a_group(root, &parts), Vacuity::Having),
             (expression.class.is_none() && self.lacks_its_class(&parts), Vacuity::Class),
             (self.has_lost_a_group(root, &parts), Vacuity::LostGroup),
-            (self.lacks_labels(&parts), Vacuity::Unlabelled),
+            (expression.lacks_strata || self.lacks_labels(&parts), Vacuity::Unlabelled),
         ];
         let found = self.of_gaps(&parts).or(others.into_iter().find_map(|(is_so, vacuity)| is_so.then_some(vacuity)));
         found.or_else(|| self.leans_on_its_reference(expression, &parts).then_some(Vacuity::SmallReference))
@@ -40,31 +39,27 @@ impl Stratum<'_> {
         }
     }
 
-    /// Whether some grouping has no group with a label, or only one beside those that seem to mark a missing value.
+    /// Whether some grouping has no group with a label, or compares its only one with what seems to be missing.
     fn lacks_labels(&self, parts: &BTreeSet<NodeId>) -> bool {
-        let (nodes, catalog) = (&self.run.graph.nodes, &self.run.catalog);
+        let nodes = &self.run.graph.nodes;
+        let is_across =
+            |&id: &NodeId| matches!(nodes[id], Node::Aggregate(..) | Node::Reference(..) | Node::Test { .. });
         let lacks = |id: NodeId| {
-            let (Groups { partition, rows }, keys) = (self.groups(id), self.run.keys(nodes.by(id)));
-            let is_mark = |(&key, rank): (&RowId, u32)| {
-                let labels = &catalog.labels(key).shown;
-                // Among codes such as `EU`, `NA` is one too.
-                let is_code = |label: &Arc<str>| label.len() == 2 && label.bytes().all(|b| b.is_ascii_uppercase());
-                may_mark_missing(&labels[rank as usize]) && !labels.iter().all(is_code)
-            };
-            let kept =
-                (0..partition.len).filter(|&group| rows[0][group] > 0.0 && self.slot(id, group) != Slot::LeftOut);
+            let (partition, keys) = (&self.groups(id).partition, self.run.keys(nodes.by(id)));
+            let is_real = |(&key, rank): (&RowId, u32)| self.run.catalog.labels(key).is_real(rank);
+            let kept = (0..partition.len).filter(|&group| self.slot(id, group).takes_part());
+            let real = kept.clone().filter(|&group| keys.iter().zip(partition.key(group)).all(is_real));
             let mut labelled = kept.clone().filter(|&group| !partition.has_missing_label(group));
-            let real = labelled.clone().filter(|&group| !keys.iter().zip(partition.key(group)).any(is_mark));
             match real.take(2).count() {
                 0 => kept.count() > 0,
-                1 => labelled.nth(1).is_some(),
+                1 => {
+                    labelled.nth(1).is_some() && (parts.iter().any(is_across) || self.meetings(parts).next().is_some())
+                }
                 _ => false,
             }
         };
-        let is_grouping =
-            |&id: &NodeId| self.is_grouped(id) && matches!(nodes[id], Node::Leaf(_) | Node::Having { .. });
-        self.run.keys(&self.rule.per).into_iter().any(|key| catalog.labels(key).shown.is_empty())
-            || parts.iter().copied().filter(is_grouping).any(lacks)
+        let is_grouping = |&id: &NodeId| matches!(nodes[id], Node::Leaf(_) | Node::Having { .. });
+        parts.iter().copied().filter(is_grouping).any(lacks)
     }
 
     /// A node and all that its number is computed from, short of the baseline.
@@ -130,7 +125,10 @@ impl Stratum<'_> {
 
     /// Whether a `having` drops a group for how it was treated. The divisor of one metric is no excuse for another.
     fn hides_a_group(&self, root: NodeId, parts: &BTreeSet<NodeId>) -> bool {
-        let nodes = &self.run.graph.nodes;
+        if parts.iter().all(|&id| self.dropping_condition(id).is_none()) {
+            return false;
+        }
+        let (nodes, reads_model) = (&self.run.graph.nodes, self.reading_of_model(root));
         let hides_within = |whole: NodeId| {
             let parts = self.current_parts(whole);
             let divisor = |&id: &NodeId| {
@@ -138,11 +136,11 @@ impl Stratum<'_> {
             };
             let divisors: Vec<NodeId> = parts.iter().filter_map(divisor).collect();
             let mut conditions = parts.iter().filter_map(|&id| self.dropping_condition(id));
-            conditions.any(|condition| self.tests_treatment(condition, &divisors))
+            conditions.any(|condition| self.tests_treatment(condition, &divisors, &reads_model))
         };
         let judged = parts.iter().filter(|&&id| matches!(nodes[id], Node::Aggregate(..) | Node::Compare { .. }));
-        let metrics = judged.flat_map(|&id| nodes[id].operands()).filter(|&x| self.reads_model_by_group(x));
-        parts.iter().any(|&id| self.dropping_condition(id).is_some()) && metrics.chain([root]).any(hides_within)
+        let metrics = judged.flat_map(|&id| nodes[id].operands()).filter(|&x| reads_model(x));
+        metrics.chain([root]).any(hides_within)
     }
 
     /// The condition of a `having` that drops some group.
@@ -152,21 +150,26 @@ impl Stratum<'_> {
         (0..self.slots(id).len()).any(is_dropped).then_some(condition)
     }
 
-    fn reads_model_by_group(&self, x: NodeId) -> bool {
-        let rows = &self.run.graph.rows;
-        let leaves = self.rule.items.iter().flat_map(|item| item.leaves(&self.run.graph.nodes));
-        let read = rows.reach(leaves.flat_map(|(_, leaf)| leaf.row_inputs())).into_iter();
-        let roles = read.filter(|&row| matches!(rows[row], Row::Role(Role::Prediction | Role::Score, ..)));
-        // A policy may spell a role out again, rather than name it.
+    /// A test of whether a node reads the model's output by group, be it as a role or spelt out again.
+    fn reading_of_model(&self, root: NodeId) -> impl Fn(NodeId) -> bool {
+        let Graph { rows, nodes, .. } = self.run.graph;
+        let read = rows.reach(nodes.leaves(nodes.reach([root])).flat_map(|(_, leaf)| leaf.row_inputs()));
+        let roles = read.into_iter().filter(|&row| matches!(rows[row], Row::Role(Role::Prediction | Role::Score, ..)));
         let outputs: BTreeSet<RowId> = roles.map(|role| rows.unmarked(role)).collect();
-        self.current_leaves(x).filter(|(_, leaf)| !leaf.by.is_empty()).any(|(id, leaf)| {
-            !self.run.plan.leaves[&id].uniform.is_empty()
-                || !rows.reach([leaf.arguments(), leaf.filters.to_vec()].concat()).is_disjoint(&outputs)
-        })
+        // A call's own `where` flows into its `having`, which still only tests a size.
+        let of_calls =
+            BTreeSet::from_iter(self.current_leaves(root).flat_map(|(_, leaf)| leaf.filters.iter().copied()));
+        move |x| {
+            self.current_leaves(x).filter(|(_, leaf)| !leaf.by.is_empty()).any(|(id, leaf)| {
+                let filters = leaf.filters.iter().copied().filter(|filter| !of_calls.contains(filter));
+                !self.run.plan.leaves[&id].uniform.is_empty()
+                    || !rows.reach(filters.chain(leaf.arguments())).is_disjoint(&outputs)
+            })
+        }
     }
 
     /// Whether a condition reads the model's output, other than to make sure that a divisor is large enough.
-    fn tests_treatment(&self, condition: NodeId, divisors: &[NodeId]) -> bool {
+    fn tests_treatment(&self, condition: NodeId, divisors: &[NodeId], reads_model: impl Fn(NodeId) -> bool) -> bool {
         let nodes = &self.run.graph.nodes;
         let is_divisor = |side: NodeId| {
             let agree = |(own, other): (&Slot, &Slot)| own == other || *other == Slot::LeftOut;
@@ -174,7 +177,7 @@ impl Stratum<'_> {
             alike.into_iter().any(|&divisor| self.slots(side).iter().zip(self.slots(divisor)).all(agree))
         };
         let comparisons = nodes.operands(condition).into_iter().filter(|&id| matches!(nodes[id], Node::Compare { .. }));
-        comparisons.flat_map(|id| nodes[id].operands()).any(|side| self.reads_model_by_group(side) && !is_divisor(side))
+        comparisons.flat_map(|id| nodes[id].operands()).any(|side| reads_model(side) && !is_divisor(side))
     }
 
     /// Whether the gate asks about some classes, and the model predicts none of them.
@@ -186,17 +189,21 @@ impl Stratum<'_> {
         !classes.is_empty() && !cells.is_empty() && !classes.into_iter().any(is_predicted)
     }
 
-    /// Whether an aggregate of the baseline has a group that the same grouping of the data lacks or leaves out.
+    /// Whether an aggregate of the baseline has a group that the same grouping of the data lacks, or that the other
+    /// side of its comparison leaves out.
     fn has_lost_a_group(&self, root: NodeId, parts: &BTreeSet<NodeId>) -> bool {
         let nodes = &self.run.graph.nodes;
-        nodes.operands(root).difference(parts).any(|&id| {
-            let Node::Aggregate(_, x) = nodes[id] else { return false };
-            let alike = Vec::from_iter(parts.iter().copied().filter(|&own| nodes.by(own) == nodes.by(x)));
-            let is_lost = |group: usize| {
-                self.groups(x).rows[0][group] == 0.0 || alike.iter().any(|&own| self.slot(own, group) == Slot::LeftOut)
-            };
-            !alike.is_empty()
-                && (0..self.slots(x).len()).any(|group| self.slot(x, group).takes_part() && is_lost(group))
-        })
+        let loses = |whole: NodeId, is_lost: &dyn Fn(NodeId, usize) -> bool| {
+            let parts = self.current_parts(whole);
+            nodes.operands(whole).difference(&parts).any(|&id| {
+                let Node::Aggregate(_, x) = nodes[id] else { return false };
+                let had = (0..self.slots(x).len()).filter(|&group| self.slot(x, group).takes_part());
+                let mut alike = parts.iter().filter(|&&own| nodes.by(own) == nodes.by(x));
+                alike.any(|&own| had.clone().any(|group| is_lost(own, group)))
+            })
+        };
+        let mut comparisons = parts.iter().filter(|&&id| matches!(nodes[id], Node::Compare { .. }));
+        loses(root, &|own, group| self.groups(own).rows[0][group] == 0.0)
+            || comparisons.any(|&comparison| loses(comparison, &|own, group| self.slot(own, group) == Slot::LeftOut))
     }
 }
