@@ -38,10 +38,8 @@ impl Vacuity {
             Vacuity::Having => "`having` left out a group for how the model treated it",
             Vacuity::Class => "the class is never predicted",
             Vacuity::LostGroup => "a group of the baseline is not among those of the data",
-            Vacuity::Unlabelled => "the labels of the groups are missing, or look it",
-            Vacuity::SmallReference => {
-                "a group is level with the best-off one, which is small, and not with a larger one"
-            }
+            Vacuity::Unlabelled => "the groups to compare have missing labels",
+            Vacuity::SmallReference => "the best-off group is too small to show a gap that a larger one does",
         }
     }
 
