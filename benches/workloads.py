@@ -130,8 +130,8 @@ def similar(rows: pl.LazyFrame) -> pl.DataFrame:
 def segments(rows: pl.LazyFrame) -> list[pl.LazyFrame]:
     """The gap in each segment, and in each tenth or label of each feature. `scan` also combines and tests features."""
     bins = [pl.col(name).qcut(10, allow_duplicates=True) for name in ("age", "amount", "weight")]
-    rows = rows.with_columns(similar(rows))
-    return [rows.group_by("sex", part).agg(tpr=TPR, rows=pl.len()) for part in [*bins, "state", "segment"]]
+    rows, parts = rows.with_columns(similar(rows)), [*bins, pl.col("state"), pl.col("segment")]
+    return [rows.group_by("sex", part).agg(tpr=TPR, rows=pl.len()) for part in parts]
 
 
 def reweighed(rows: pl.LazyFrame) -> list[pl.LazyFrame]:
