@@ -59,6 +59,14 @@ fn ids_above_2_to_the_53_stay_distinct() {
 }
 
 #[test]
+fn an_embedding_with_no_values_tells_no_rows_apart() {
+    let lists = Arc::new(ListArray::from_iter_primitive::<Float32Type, _, _>([Some([None, None]); 4])) as ArrayRef;
+    let columns = vec![("embedding", lists), ("prediction", Arc::new(Int64Array::from(vec![0, 1, 1, 1])) as ArrayRef)];
+    let outcome = on_batch("features embedding; require consistency(k=1) > 0.1", columns).unwrap();
+    assert_eq!(outcome.verdict.exit_status(), 3);
+}
+
+#[test]
 fn a_list_column_is_that_many_features() {
     let lists = |rows: Vec<Vec<f32>>| {
         Arc::new(ListArray::from_iter_primitive::<Float32Type, _, _>(

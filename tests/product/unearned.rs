@@ -321,22 +321,3 @@ fn a_scoring_rate_needs_some_score_above_the_median() {
     assert_verdicts("score\n0.1\n0.9\n0.9\n", &[("require scoring_rate < 0.5", "undecided")]);
     assert_verdicts("score\n0.1\n0.5\n0.9\n", &[("require scoring_rate < 0.5", "pass")]);
 }
-
-#[test]
-fn an_embedding_with_no_values_tells_no_rows_apart() {
-    use std::sync::Arc;
-
-    use arrow_array::types::Float64Type;
-    use arrow_array::{ArrayRef, Int32Array, ListArray, RecordBatch};
-
-    let lists: ArrayRef = Arc::new(ListArray::from_iter_primitive::<Float64Type, _, _>([Some([None, None]); 4]));
-    let predictions: ArrayRef = Arc::new(Int32Array::from(vec![0, 1, 1, 1]));
-    let batch = RecordBatch::try_from_iter([("embedding", lists), ("prediction", predictions)]).unwrap();
-    let folder = Folder::with(&[("fairness.fair", "features embedding; require consistency(k=1) > 0.1")]);
-    let file = std::fs::File::create(folder.path("data.parquet")).unwrap();
-    let mut writer = parquet::arrow::ArrowWriter::try_new(file, batch.schema(), None).unwrap();
-    writer.write(&batch).unwrap();
-    writer.close().unwrap();
-    let run = folder.run(&["check", "data.parquet"]);
-    assert_eq!(run.status, 3, "{}{}", run.out, run.err);
-}

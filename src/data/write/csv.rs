@@ -63,7 +63,7 @@ fn spell(columns: &[Cells], rows: Range<usize>) -> io::Result<Vec<u8>> {
 }
 
 enum Cells {
-    /// Casting these to text first would take most of the time.
+    /// Spelt as they are written, which spares a copy and the slower formatter of a cast.
     Floats(Float64Array),
     Texts(StringArray),
 }
