@@ -52,9 +52,6 @@ pub fn any<T: Copy>(values: &[T], test: impl Fn(T) -> bool + Owned) -> bool {
     fold(values, false, move |any, value| any | test(value))
 }
 
-/// How many values to prefetch before using them. So many stay in the nearest cache.
-pub const PREFETCHED: usize = 128;
-
 /// Starts to bring a value into cache, so that a later use need not wait for memory.
 #[inline(always)]
 #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]

@@ -6,8 +6,6 @@ use std::ops::Range;
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
-use crate::vector;
-
 #[derive(Default)]
 pub struct Numbering {
     entries: HashTable<Entry>,
@@ -43,6 +41,11 @@ fn parts(text: &[u8], cell: Range<usize>) -> (Tag, &[u8]) {
     (Tag::within(text, cell.start..cut), &text[cut..cell.end])
 }
 
+#[inline(always)]
+fn hash(hasher: &RandomState, (head, tail): (Tag, &[u8])) -> u64 {
+    if tail.is_empty() { hasher.hash_one(head) } else { hasher.hash_one((head, tail)) }
+}
+
 impl Numbering {
     pub const UNKNOWN: u32 = u32::MAX;
 
@@ -50,31 +53,18 @@ impl Numbering {
         self.entries.len()
     }
 
-    /// The numbers of those cells that have one.
-    pub fn known(&self, text: &[u8], mut cells: impl Iterator<Item = Range<usize>>) -> Vec<u32> {
-        let (mut numbers, mut hashed) = (Vec::with_capacity(cells.size_hint().0), Vec::new());
-        let hash = |cell| {
-            let cell = parts(text, cell);
-            let hash = self.hasher.hash_one(cell);
-            vector::prefetch(self.entries.find(hash, |_| true));
-            (hash, cell)
-        };
-        loop {
-            hashed.extend(cells.by_ref().take(vector::PREFETCHED).map(hash));
-            if hashed.is_empty() {
-                return numbers;
-            }
-            let find = |(hash, cell)| self.entries.find(hash, |entry| entry.is(cell, &self.tails));
-            numbers.extend(hashed.drain(..).map(|cell| find(cell).map_or(Numbering::UNKNOWN, |entry| entry.number)));
-        }
+    /// The numbers of those cells that have one. With nothing else in the loop, many reads from memory overlap.
+    pub fn known(&self, text: &[u8], cells: impl Iterator<Item = Range<usize>>) -> Vec<u32> {
+        let find = |cell| self.entries.find(hash(&self.hasher, cell), |entry| entry.is(cell, &self.tails));
+        cells.map(|cell| find(parts(text, cell)).map_or(Numbering::UNKNOWN, |entry| entry.number)).collect()
     }
 
     /// The number of the cell at this place in `text`. If it has none yet, it gets `new`.
     #[inline]
     pub fn number(&mut self, text: &[u8], cell: Range<usize>, new: u32) -> u32 {
         let (Numbering { entries, hasher, tails }, cell @ (head, tail)) = (self, parts(text, cell));
-        let rehash = |entry: &Entry| hasher.hash_one(entry.parts(tails));
-        let entry = entries.entry(hasher.hash_one(cell), |entry| entry.is(cell, tails), rehash);
+        let rehash = |entry: &Entry| hash(hasher, entry.parts(tails));
+        let entry = entries.entry(hash(hasher, cell), |entry| entry.is(cell, tails), rehash);
         let insert = || {
             tails.extend_from_slice(tail);
             Entry { head, tail_start: tails.len() - tail.len(), tail_bytes: tail.len() as u32, number: new }

@@ -32,24 +32,18 @@ impl Batch<'_> {
         let len = self.frame.len;
         let keys: Vec<Key> = plan.keys.iter().map(|&id| self.key(id)).collect();
         let slots = Slots::new(len, &keys, self.live);
-        let (counts, firsts) = slots.tally();
-        let firsts: Vec<u32> = firsts
-            .into_iter()
-            .filter(|&row| self.live.is_none_or(|live| live[row] == 1))
-            .map(|row| row as u32)
-            .collect();
-        let mut codes = vec![0; firsts.len() * keys.len()];
-        for (place, key) in keys.iter().enumerate() {
-            codes
-                .chunks_mut(keys.len())
-                .zip(key.codes(&firsts, self.spellings))
-                .for_each(|(codes, code)| codes[place] = code);
+        let (counts, mut firsts) = slots.tally();
+        if let Some(live) = self.live {
+            firsts.retain(|&row| live[row as usize] == 1);
         }
-        let found = table.cells(plan, &codes, firsts.len(), |place| self.offset + u64::from(firsts[place]));
-        for at in (0..codes.len()).filter(|&at| (MISSING..FIRST_LABEL).contains(&codes[at])) {
-            let (place, key) = (at / keys.len(), at % keys.len());
-            let cause = || self.frame.cause(self.rows, plan.keys[key], firsts[place] as usize);
-            table.causes.entry((found[place], key as u32)).or_insert_with(cause);
+        let columns: Vec<Vec<u32>> = keys.iter().map(|key| key.codes(&firsts, self.spellings)).collect();
+        let found = table.cells(plan, &columns, firsts.len(), |place| self.offset + u64::from(firsts[place]));
+        let is_missing = |code| (MISSING..FIRST_LABEL).contains(&code);
+        for (key, codes) in columns.iter().enumerate().filter(|(_, codes)| vector::any(codes, is_missing)) {
+            for place in (0..codes.len()).filter(|&place| is_missing(codes[place])) {
+                let cause = || self.frame.cause(self.rows, plan.keys[key], firsts[place] as usize);
+                table.causes.entry((found[place], key as u32)).or_insert_with(cause);
+            }
         }
         let (mut cells, used) = (vec![SKIPPED; slots.count], gather(&slots.of_row, &firsts));
         used.iter().zip(&found).for_each(|(&slot, &cell)| cells[usize::from(slot)] = cell);

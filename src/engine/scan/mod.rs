@@ -5,6 +5,7 @@ pub(super) mod cause;
 pub(super) mod census;
 mod count;
 pub(super) mod frame;
+mod index;
 mod key;
 mod merge;
 pub(super) mod profile;

@@ -20,12 +20,14 @@ const MOST_SWEEPS: usize = 16;
 pub struct Slots {
     pub of_row: Vec<u16>,
     pub count: usize,
+    /// Whether each row has the slot of its own number.
+    are_rows: bool,
 }
 
 impl Slots {
     /// Crosses the batch's own codes, without looking any up. Gives each row its own slot if there are too many.
     pub fn new(len: usize, keys: &[Key], live: Option<&[u8]>) -> Slots {
-        let mut slots = Slots { of_row: vec![0; len], count: 1 };
+        let mut slots = Slots { of_row: vec![0; len], count: 1, are_rows: false };
         let mut columns = Vec::new();
         let mut fits = live.is_none_or(|live| slots.cross_flags(live));
         for Key { view, unreadable } in keys {
@@ -44,7 +46,7 @@ impl Slots {
                     (None, other) => slots.cross_flags(&other.flags()),
                 };
         }
-        if fits { slots } else { Slots { of_row: (0..len as u16).collect(), count: len } }
+        if fits { slots } else { Slots { of_row: (0..len as u16).collect(), count: len, are_rows: true } }
     }
 
     fn cross<T: Copy + Into<u32>>(&mut self, codes: &[T], count: usize) -> bool {
@@ -57,12 +59,15 @@ impl Slots {
     }
 
     /// How many rows each slot has, and the first row of each that has any, in order.
-    pub fn tally(&self) -> (Vec<u32>, Vec<usize>) {
+    pub fn tally(&self) -> (Vec<u32>, Vec<u32>) {
+        if self.are_rows {
+            return (vec![1; self.count], (0..self.count as u32).collect());
+        }
         let counts = self.counts();
         let (mut is_seen, used) = (vec![false; self.count], counts.iter().filter(|&&count| count > 0).count());
-        let is_first = |&row: &usize| !replace(&mut is_seen[usize::from(self.of_row[row])], true);
+        let is_first = |&row: &u32| !replace(&mut is_seen[usize::from(self.of_row[row as usize])], true);
         let common = used.saturating_sub(MOST_SWEEPS);
-        let mut firsts: Vec<usize> = (0..self.of_row.len()).filter(is_first).take(common).collect();
+        let mut firsts: Vec<u32> = (0..self.of_row.len() as u32).filter(is_first).take(common).collect();
         // The last to turn up may be rare, and far into the batch.
         let rare = (0..self.count).filter(|&slot| counts[slot] > 0 && !is_seen[slot]);
         firsts.extend(rare.filter_map(|slot| self.first_row(slot as u16)));
@@ -70,10 +75,10 @@ impl Slots {
         (counts, firsts)
     }
 
-    fn first_row(&self, slot: u16) -> Option<usize> {
+    fn first_row(&self, slot: u16) -> Option<u32> {
         const STRIDE: usize = 128;
         let start = STRIDE * self.of_row.chunks(STRIDE).position(|slots| slots.contains(&slot))?;
-        self.of_row[start..].iter().position(|&own| own == slot).map(|row| start + row)
+        self.of_row[start..].iter().position(|&own| own == slot).map(|row| (start + row) as u32)
     }
 
     fn counts(&self) -> Vec<u32> {

@@ -1,18 +1,14 @@
 //! The cells of one table: for each combination of keys, what the plan says to keep of its rows.
 
 use std::collections::BTreeMap;
-use std::hash::BuildHasher;
 use std::mem::take;
 
-use foldhash::fast::FixedState;
-use hashbrown::HashTable;
 use serde::{Deserialize, Serialize};
 
 use super::cause::Cause;
-use super::values::gather;
+use super::index::{Index, Keys, columns_from};
 use crate::plan::{Kept, TablePlan};
 use crate::stats::moments::{Moments, Sum};
-use crate::vector::{PREFETCHED, prefetch};
 
 /// The codes of a key, after 0 for false and 1 for true.
 pub const MISSING: u32 = 2;
@@ -44,21 +40,8 @@ pub struct Table {
     /// By cell and key: why that key is missing on the cell's first row.
     pub causes: BTreeMap<(u32, u32), Cause>,
     #[serde(skip)]
-    index: HashTable<u32>,
+    index: Index,
 }
-
-#[inline]
-fn hash(key: &[u32]) -> u64 {
-    key.iter().fold(0, |hash, &code| FixedState::default().hash_one(hash ^ u64::from(code)))
-}
-
-/// One of some keys that stand one after another.
-#[inline]
-fn key_at(keys: &[u32], width: usize, place: usize) -> &[u32] {
-    &keys[place * width..][..width]
-}
-
-const UNKNOWN: u32 = u32::MAX;
 
 impl Table {
     pub fn len(&self) -> usize {
@@ -66,45 +49,22 @@ impl Table {
     }
 
     pub fn key(&self, plan: &TablePlan, cell: usize) -> &[u32] {
-        key_at(&self.keys, plan.keys.len(), cell)
+        &self.keys[cell * plan.keys.len()..][..plan.keys.len()]
     }
 
-    /// The cell of each of some keys, which stand one after another. `position` gives where each first occurs.
-    pub fn cells(&mut self, plan: &TablePlan, keys: &[u32], count: usize, position: impl Fn(usize) -> u64) -> Vec<u32> {
-        let width = plan.keys.len();
-        let key = |place: usize| key_at(keys, width, place);
-        let Table { keys: own, index, first, .. } = self;
-        let rehash = |own: &[u32], cell: u32| hash(key_at(own, width, cell as usize));
-        // Growing reads every key again, so it is done in few steps.
-        index.reserve(count.saturating_sub(index.len()), |&cell| rehash(own, cell));
-        // A table that was sent from elsewhere has no index yet.
-        for cell in index.len() as u32..first.len() as u32 {
-            index.insert_unique(rehash(own, cell), cell, |&cell| rehash(own, cell));
-        }
-        let (mut cells, mut hashes) = (Vec::with_capacity(count), [0; PREFETCHED]);
-        for start in (0..count).step_by(PREFETCHED) {
-            let hashes = &mut hashes[..PREFETCHED.min(count - start)];
-            // Each loop asks for the memory that the next one reads, and guesses a cell by its hash alone.
-            for (place, hashed) in (start..).zip(&mut *hashes) {
-                *hashed = hash(key(place));
-                prefetch(index.find(*hashed, |_| true));
-            }
-            cells.extend(hashes.iter().map(|&hash| {
-                let guess = *index.find(hash, |_| true).unwrap_or(&UNKNOWN);
-                prefetch(own.get((guess as usize).saturating_mul(width)));
-                guess
-            }));
-            for ((place, cell), &hash) in (start..).zip(&mut cells[start..]).zip(&*hashes) {
-                let is_same =
-                    |cell: &u32| key_at(own, width, *cell as usize).iter().zip(key(place)).all(|(a, b)| a == b);
-                if *cell == UNKNOWN || !is_same(cell) {
-                    let new = first.len() as u32;
-                    *cell = *index.entry(hash, is_same, |&cell| rehash(own, cell)).or_insert(new).get();
-                    if *cell == new {
-                        own.extend(key(place).iter().copied());
-                        first.push(position(place));
-                    }
-                }
+    /// The cell of each of `count` keys, which are given by column. `position` gives where each first occurs.
+    pub fn cells(
+        &mut self,
+        plan: &TablePlan,
+        columns: &[Vec<u32>],
+        count: usize,
+        position: impl Fn(usize) -> u64,
+    ) -> Vec<u32> {
+        let mut keys = Keys { codes: &mut self.keys, width: plan.keys.len(), cells: self.first.len() };
+        let cells = self.index.cells(&mut keys, columns, count);
+        for (place, &cell) in cells.iter().enumerate() {
+            if cell as usize == self.first.len() {
+                self.first.push(position(place));
             }
         }
         self.fill(plan);
@@ -125,7 +85,8 @@ impl Table {
     /// each of its codes is here. `cells` has the same for the cells that it has handed over before, and gets the rest.
     pub fn absorb(&mut self, plan: &TablePlan, other: &mut Table, offset: u64, codes: &[u32], cells: &mut Vec<u32>) {
         let known = cells.len();
-        let keys = gather(codes, &other.keys[known * plan.keys.len()..]);
+        let mut keys = columns_from(&other.keys, plan.keys.len(), known);
+        keys.iter_mut().flatten().for_each(|code| *code = codes[*code as usize]);
         cells.extend(self.cells(plan, &keys, other.len() - known, |new| other.first[known + new] + offset));
         for ((from, key), cause) in take(&mut other.causes) {
             self.causes.entry((cells[from as usize], key)).or_insert(cause);
