@@ -121,7 +121,7 @@ pub fn match_key(text: &str) -> String {
 /// The key that a label would have without a last full stop, invisible characters and wide letters, if it has any.
 pub fn tidied_key(key: &str) -> Option<String> {
     let is_stray = |c: char| c.is_control() || matches!(c, '\u{200b}' | '\u{feff}');
-    (key.ends_with('.') || !key.is_ascii() || key.contains(is_stray))
+    (key.ends_with('.') || key.bytes().any(|byte| !matches!(byte, b' '..=b'~')))
         .then(|| fold(key.nfkc().filter(|&c| !is_stray(c)).collect::<String>().trim_end_matches('.')))
         .filter(|tidied| tidied != key)
 }

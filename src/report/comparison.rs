@@ -25,7 +25,7 @@ impl Report for Comparison {
     fn write(&self, format: Format, min_cell: u64, out: &mut dyn Write) -> io::Result<()> {
         if format == Format::Json {
             let Comparison { before, after } = self;
-            return json(
+            return json::write(
                 &Json {
                     schema: Outcome::SCHEMA,
                     verdict: after.verdict,

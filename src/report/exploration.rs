@@ -78,7 +78,7 @@ fn write(
 ) -> io::Result<()> {
     let min_cell = if format == Format::Text { 0 } else { min_cell };
     if format == Format::Json {
-        json(&report.0, out)
+        json::write(&report.0, out)
     } else {
         article::write(format, report.1, |most_lines| build(Shown { min_cell, most_lines }), out)
     }

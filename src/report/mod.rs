@@ -7,6 +7,7 @@ mod comparison;
 mod diagnostics;
 mod document;
 mod exploration;
+mod json;
 mod numbers;
 mod pages;
 mod plots;
@@ -69,21 +70,14 @@ impl Report for Outcome {
         let concealed = || privacy::conceal(self, min_cell);
         match format {
             Format::Text => out.write_all(terminal::render(self).as_bytes()),
-            Format::Json => json(self, out),
+            Format::Json => json::write(self, out),
             Format::Markdown => pages::write("check.md", &Document::new(&concealed(), MARKDOWN_LINES), out),
             Format::Html => pages::write("check.html", &Document::new(&concealed(), HTML_LINES), out),
             Format::Junit => {
                 pages::write("junit.xml", &serde_json::json!({"annotations": annotations::all(&concealed())}), out)
             }
-            Format::Sarif => json(&annotations::sarif(&concealed()), out),
+            Format::Sarif => json::write(&annotations::sarif(&concealed()), out),
             Format::Github => out.write_all(annotations::github(&concealed()).as_bytes()),
         }
     }
-}
-
-fn json(value: &impl serde::Serialize, out: &mut dyn Write) -> io::Result<()> {
-    // Gathering small writes here spares each a dynamic call.
-    let mut out = io::BufWriter::with_capacity(1 << 16, out);
-    serde_json::to_writer_pretty(&mut out, value)?;
-    writeln!(out).and_then(|()| out.flush())
 }

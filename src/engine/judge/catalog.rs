@@ -14,6 +14,7 @@ use crate::engine::scan::arrays::may_mark_missing;
 use crate::engine::scan::table::{FIRST_LABEL, MISSING};
 use crate::engine::scan::values::{Labels, Texts, UNKNOWN, Values};
 use crate::plan::Plan;
+use crate::stats::order::step;
 use crate::{syntax, text};
 
 /// The rank of a missing value, which comes last.
@@ -118,33 +119,18 @@ impl KeyLabels {
         let is_flag = |spelling: &Spelling| matches!(&*text::match_key(spelling.text), "0" | "1");
         let key_of = if spellings.iter().all(is_flag) { text::match_key } else { text::label_key };
         spellings.extend(declared);
-        let mut keyed: Vec<(String, Spelling)> =
+        let keyed: Vec<(String, Spelling)> =
             spellings.into_par_iter().with_min_len(LEAST_SHARED).map(|s| (key_of(s.text), s)).collect();
-        match &graph.rows[graph.rows.unlabelled(key)] {
-            Row::Bins(_, edges) => {
-                let order: HashMap<String, usize> =
-                    bin_labels(edges).iter().map(|label| text::label_key(label)).zip(0..).collect();
-                keyed.sort_by_key(|(key, _)| order.get(key).copied());
-            }
-            _ if keyed.iter().all(|(key, _)| text::number_label(key).is_some()) => {
-                let mut numbered: Vec<_> =
-                    keyed.into_iter().map(|entry| (entry.0.parse().unwrap_or(0.0), entry)).collect();
-                let exactly = |key: &str| key.parse::<i128>().ok();
-                numbered.par_sort_by(|(x, a), (y, b)| {
-                    f64::total_cmp(x, y).then_with(|| (exactly(&a.0), &a.0).cmp(&(exactly(&b.0), &b.0)))
-                });
-                keyed = numbered.into_iter().map(|(_, entry)| entry).collect();
-            }
-            _ => keyed.par_sort_by(|a, b| a.0.cmp(&b.0)),
-        }
-
-        let (spelt, mut merged) = (Vec::from_iter(keyed.chunk_by(|a, b| a.0 == b.0)), Vec::new());
+        let ordered = in_order(&keyed, &graph.rows[graph.rows.unlabelled(key)]);
+        let is_same = |a: &Placed, b: &Placed| a.place == b.place && a.key == b.key;
+        let (spelt, mut merged) = (Vec::from_iter(ordered.chunk_by(is_same)), Vec::new());
         let shown: Vec<Arc<str>> =
             spelt.par_iter().with_min_len(LEAST_SHARED).map(|label| commonest(label).into()).collect();
         for (rank, label) in (0..).zip(spelt) {
-            let used = || label.iter().map(|(_, spelling)| spelling).filter(|spelling| spelling.rows > 0.0);
+            let used = || label.iter().map(|placed| placed.spelling).filter(|spelling| spelling.rows > 0.0);
             used().for_each(|spelling| ranks[spelling.dataset][spelling.code as usize] = rank);
-            if used().any(|spelling| spelling.text != label[0].1.text)
+            if label.len() > 1
+                && used().any(|spelling| spelling.text != label[0].spelling.text)
                 && used().any(|spelling| text::number_label(spelling.text).is_none())
             {
                 let texts: std::collections::BTreeSet<&str> = used().map(|spelling| spelling.text).collect();
@@ -163,10 +149,8 @@ impl KeyLabels {
             notes.push(Diagnostic::note("merged-spellings", message).at(origin));
         }
         let labels = KeyLabels { texts: Texts::then_missing(&shown), by_match_key: OnceLock::new(), shown, ranks };
-        let twins = keyed.into_par_iter().with_min_len(LEAST_SHARED);
-        if let Some((odd, twin)) =
-            twins.find_map_first(|(key, odd)| Some((odd.text, labels.find(&text::tidied_key(&key)?)?)))
-        {
+        let twin = |(key, odd): &(String, Spelling<'a>)| Some((labels.find(&text::tidied_key(key)?)?, odd.text));
+        if let Some((twin, odd)) = keyed.par_iter().with_min_len(LEAST_SHARED).filter_map(twin).min() {
             let (origin, twin) = (graph.rows.origin(key), &labels.shown[twin as usize]);
             let message =
                 format!("in `{}`, `{odd}` and `{twin}` look alike but are two labels", syntax::one_line(origin.text()));
@@ -206,14 +190,39 @@ pub fn is_classified(graph: &Graph, key: RowId) -> bool {
         .any(|id| matches!(graph.rows[id], Row::Role(_, Reading::Classes(Some(labels)), _) if labels == key))
 }
 
+struct Placed<'a> {
+    /// Most comparisons are settled by this, without reading the key from elsewhere in memory.
+    place: u128,
+    key: &'a str,
+    spelling: &'a Spelling<'a>,
+}
+
+/// Sorts spellings by their keys: as bins, else as numbers if all are, else as text.
+fn in_order<'a>(keyed: &'a [(String, Spelling)], source: &Row) -> Vec<Placed<'a>> {
+    let bins = if let Row::Bins(_, edges) = source { bin_labels(edges) } else { Vec::new() };
+    let bins: HashMap<String, u128> = bins.iter().map(|label| text::label_key(label)).zip(0..).collect();
+    let are_numbers = keyed.iter().all(|(key, _)| text::number_label(key).is_some());
+    let place = |key: &str| match bins.get(key) {
+        Some(&bin) => bin,
+        None if are_numbers => step(key.parse().unwrap_or(0.0)).abs_diff(i64::MIN).into(),
+        None => u128::from_be_bytes(std::array::from_fn(|at| key.as_bytes().get(at).copied().unwrap_or(0))),
+    };
+    let placed = keyed.par_iter().with_min_len(LEAST_SHARED);
+    let mut placed: Vec<Placed> = placed.map(|(key, spelling)| Placed { place: place(key), key, spelling }).collect();
+    // Whole numbers above 2^53 share a float.
+    let exactly = |key: &'a str| (are_numbers.then(|| key.parse::<i128>().ok()), key);
+    placed.par_sort_unstable_by(|a, b| a.place.cmp(&b.place).then_with(|| exactly(a.key).cmp(&exactly(b.key))));
+    placed
+}
+
 /// The commonest way in which a label is shown, with ties going to the first by code point.
-fn commonest(label: &[(String, Spelling)]) -> String {
-    if let [(_, only)] = label {
-        return text::display_label(only.text);
+fn commonest(label: &[Placed]) -> String {
+    if let [only] = label {
+        return text::display_label(only.spelling.text);
     }
     let mut rows = std::collections::BTreeMap::<String, f64>::new();
-    label
-        .iter()
-        .for_each(|(_, spelling)| *rows.entry(text::display_label(spelling.text)).or_default() += spelling.rows);
+    for Placed { spelling, .. } in label {
+        *rows.entry(text::display_label(spelling.text)).or_default() += spelling.rows;
+    }
     rows.into_iter().rev().max_by(|a, b| a.1.total_cmp(&b.1)).map(|(shown, _)| shown).unwrap_or_default()
 }
