@@ -51,7 +51,7 @@ pub fn get(name: &str) -> Option<Builtin> {
         name: &definition.name.text,
         signature: if parameters.is_empty() { name.to_owned() } else { format!("{name}({parameters})") },
         section: section(statement),
-        meaning: statement.meaning(),
+        meaning: statement.meaning(true),
         facts: facts.into_iter().filter_map(|(label, value)| Some((label, value?))).collect(),
     })
 }

@@ -24,7 +24,7 @@ pub struct PolicyFile {
 impl PolicyFile {
     pub(crate) fn new(name: impl Into<String>, path: Option<PathBuf>, text: &str) -> Arc<Self> {
         let had_byte_order_mark = text.starts_with('\u{feff}');
-        let text = text.strip_prefix('\u{feff}').unwrap_or(text).to_owned();
+        let text = text.trim_prefix('\u{feff}').to_owned();
         let line_starts = std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
         Arc::new(Self { name: name.into(), path, text, had_byte_order_mark, line_starts })
     }

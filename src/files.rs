@@ -31,6 +31,8 @@ pub fn resolved(path: &Path) -> PathBuf {
 pub fn refuse_inputs<'a>(output: &Path, inputs: impl IntoIterator<Item = &'a PathBuf>) -> Result<(), Diagnostic> {
     let target = resolved(output);
     let covers = |input: &&PathBuf| {
+        // Standard input may be a file that the shell opened.
+        let input = if **input == *"-" { Path::new("/dev/stdin") } else { input };
         let (input, is_glob) = (resolved(input), !input.exists());
         let pattern = input.to_str().filter(|_| is_glob).and_then(|pattern| glob::Pattern::new(pattern).ok());
         let options = glob::MatchOptions { require_literal_separator: true, ..glob::MatchOptions::new() };

@@ -18,6 +18,8 @@ pub const FLIP_LABELS: usize = 100;
 pub const SEGMENTS: usize = 1_000;
 /// The strength of resampling.
 pub const STRENGTH: f64 = 3.0;
+/// From here on, 64-bit floats no longer tell all whole numbers apart.
+pub const EXACT_INTEGERS: f64 = (1u64 << 53) as f64;
 
 /// Runs one level of a recursion over expressions, which the limits above allow to outgrow a thread's stack.
 pub(crate) fn deeper<T>(step: impl FnOnce() -> T) -> T {

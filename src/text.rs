@@ -148,17 +148,26 @@ pub fn closest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) ->
     most_alike(name, candidates).map(|(_, candidate)| candidate)
 }
 
-/// Advice for an unknown name: a question if a known one is near it, else a statement.
+/// A question about an unknown name, if a known one is near it.
+pub fn near_miss<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<String> {
+    most_alike(name, candidates)
+        .filter(|(likeness, _)| *likeness > 0.6)
+        .map(|(_, known)| format!("did you mean `{known}`?"))
+}
+
+/// Advice for an unknown name: that question, else a statement.
 pub fn suggestion<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<String> {
-    most_alike(name, candidates).map(|(likeness, known)| match likeness > 0.6 {
-        true => format!("did you mean `{known}`?"),
-        false => format!("the closest known name is `{known}`"),
-    })
+    closest(name, candidates)
+        .map(|known| near_miss(name, [known]).unwrap_or(format!("the closest known name is `{known}`")))
 }
 
 /// A list for a message: `a`, `b` and `c`, cut short after eight.
 pub fn quoted_list<T: std::fmt::Display>(items: impl IntoIterator<Item = T>) -> String {
-    let mut items: Vec<String> = items.into_iter().map(|item| format!("`{item}`")).collect();
+    list(items.into_iter().map(|item| format!("`{item}`")).collect())
+}
+
+/// Likewise, without the quotes.
+pub fn list(mut items: Vec<String>) -> String {
     if items.len() > 9 {
         items.truncate(8);
         items.push("more".into());

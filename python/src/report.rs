@@ -79,7 +79,7 @@ impl Report {
 #[pymethods]
 impl Report {
     fn render(&self, py: Python, format: &str, min_cell: u64) -> PyResult<String> {
-        py.detach(|| Ok(String::from_utf8_lossy(&self.bytes(format, min_cell)?).into()))
+        py.detach(|| Ok(String::from_utf8_lossy_owned(self.bytes(format, min_cell)?)))
     }
 
     fn save(&self, py: Python, path: PathBuf, format: &str, min_cell: u64) -> PyResult<()> {

@@ -18,7 +18,7 @@ pub fn raise(error: impl Into<Error>) -> PyErr {
         let mut text = Vec::new();
         outcome
             .write_plain(format, 0, &mut text)
-            .map_or_else(|error| error.to_string(), |()| String::from_utf8_lossy(&text).into())
+            .map_or_else(|error| error.to_string(), |()| String::from_utf8_lossy_owned(text))
     };
     PolicyError::new_err((written(Format::Text), written(Format::Json)))
 }

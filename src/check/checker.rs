@@ -184,6 +184,12 @@ impl<'p> Checker<'p> {
         if Arc::ptr_eq(&span.file, &PRELUDE.file) { self.site.clone() } else { span.clone() }
     }
 
+    /// Reports each column of these expressions that the data lacks.
+    pub fn require_columns(&mut self, expressions: Vec<RowId>) {
+        let columns = self.rows.columns(expressions);
+        self.diagnostics.extend(columns.filter_map(|column| self.columns.get(column).fault.clone()));
+    }
+
     pub fn fail<T>(&mut self, span: &Span, diagnostic: Diagnostic) -> Checked<T> {
         self.diagnostics.push(diagnostic.at(&self.visible(span)));
         Err(Reported)

@@ -113,12 +113,12 @@ pub fn missing_column<'a>(
         }
         HeaderMiss::Absent => {
             let others: Vec<&str> = others.collect();
-            let advice = text::suggestion(name, headers.iter().map(String::as_str).chain(others));
+            let advice = text::near_miss(name, headers.iter().map(String::as_str).chain(others));
             let columns = format!(
                 "the columns are {}; if that is not the header, see `--columns` and `--delimiter`",
                 text::quoted_list(headers)
             );
-            let help = advice.filter(|advice| advice.ends_with('?')).unwrap_or(columns);
+            let help = advice.unwrap_or(columns);
             Diagnostic::error("unknown-column", format!("the data has no column `{name}`")).help(help)
         }
     }

@@ -13,6 +13,8 @@ use crate::syntax::{as_name, one_line};
 pub struct Exploration {
     /// Each as a policy would write it.
     pub features: Vec<(RowId, String)>,
+    /// Whether the features are those of a `features` statement.
+    pub lists_features: bool,
     pub protected: Vec<(RowId, String)>,
     /// Whether the truth is positive, if the data has it and it has two labels.
     pub truth: Option<RowId>,
@@ -74,8 +76,7 @@ impl Checker<'_> {
                 .collect(),
         };
         let weight = self.multiplier(Role::Weight, &plain)?;
-        let needed = self.rows.columns(protected.keys().chain(features.iter().map(|(id, _)| id)).copied());
-        self.diagnostics.extend(needed.filter_map(|column| self.columns.get(column).fault.clone()).collect::<Vec<_>>());
+        self.require_columns(protected.keys().chain(features.iter().map(|(id, _)| id)).copied().collect());
 
         let lacks_role = |leaf: &Leaf| {
             self.rows
@@ -111,6 +112,14 @@ impl Checker<'_> {
         rules.retain(|rule| !rule.items.is_empty());
         let predictions = all([Role::Prediction, Role::Score].into_iter().map(|role| self.role(role, &span, &plain)))?;
         let has_predictions = predictions.into_iter().flatten().any(|role| !self.is_absent(role));
-        Ok(Exploration { features, protected: protected.into_iter().collect(), truth, weight, has_predictions, notes })
+        Ok(Exploration {
+            lists_features: self.declared.features.is_some(),
+            features,
+            protected: protected.into_iter().collect(),
+            truth,
+            weight,
+            has_predictions,
+            notes,
+        })
     }
 }

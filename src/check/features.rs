@@ -21,9 +21,7 @@ impl Checker<'_> {
         if !self.declared.protected.is_empty() {
             excluded = self.protected_groups()?;
             // A misspelt protected column would stay among the features.
-            let faults: Vec<_> =
-                self.rows.columns(excluded.clone()).filter_map(|c| self.columns.get(c).fault.clone()).collect();
-            self.diagnostics.extend(faults);
+            self.require_columns(excluded.clone());
         }
         self.features_besides(excluded, &span)
     }

@@ -1,20 +1,15 @@
-//! Finds what is well formed and still cannot be meant: gates that measure nothing, and definitions that nothing uses.
+//! Finds rules that are well formed and still cannot be meant, such as gates that measure nothing.
 
-use std::sync::Arc;
-
-use super::checker::{Binding, Checked, Checker, Clauses, Reported, Scope, Value, all};
-use super::columns::has_conventional_name;
-use super::declarations::Written;
+use super::checker::{Checked, Checker, Clauses, all};
 use super::node::{Aggregate, Dataset, Leaf, Measure, Node, Question, Relative, Test};
-use super::row::{Flip, Literal, Reads, Row, RowId};
-use super::{Comparison, Item, Rule};
+use super::row::{Flip, Reads, Row, RowId};
+use super::{Comparison, Item};
 use crate::diagnostic::Diagnostic;
 use crate::ops::{Binary, Comparator, Direction};
-use crate::syntax::ast::{Definition, DefinitionKind, Level, Role};
+use crate::syntax::ast::{Level, Role};
 use crate::syntax::one_line;
-use crate::text;
 
-impl<'p> Checker<'p> {
+impl Checker<'_> {
     /// The errors and warnings that show only once an expression is whole.
     pub fn inspect(&mut self, item: &Item, level: Level, per: &[RowId], filters: &[RowId]) -> Checked<()> {
         let is_gate = level != Level::Report;
@@ -91,6 +86,9 @@ impl<'p> Checker<'p> {
                 errors
                     .push(error.help("rows would be compared only within their own group; take it out of `features`"));
             }
+            if is_gate && self.declared.protected.is_empty() && crossed.is_empty() {
+                self.diagnostics.extend(self.groups_among_features(leaf).map(|warning| warning.at(&item.span)));
+            }
             if is_gate && self.votes_on_nothing(leaf) {
                 let error = Diagnostic::error("foregone", "the features only say which rows are compared with which");
                 errors.push(error.help("list features that make rows on the two sides alike"));
@@ -131,7 +129,7 @@ impl<'p> Checker<'p> {
     }
 
     /// The column that holds a value, perhaps as one of its labels. `None` if the value is computed.
-    fn stored_in(&self, value: RowId) -> Option<usize> {
+    pub fn stored_in(&self, value: RowId) -> Option<usize> {
         let Reads::One(column) = self.rows.facts(value).reads else { return None };
         let computes = |&id: &RowId| {
             matches!(self.rows[id], Row::Compare(..) | Row::Unary(..) | Row::Binary(..) | Row::If(..) | Row::Bins(..))
@@ -154,6 +152,15 @@ impl<'p> Checker<'p> {
             }
             _ => Vec::new(),
         }
+    }
+
+    /// Groups may be occupations as well as sexes, so only `protected` can say whether they may make rows unlike.
+    fn groups_among_features(&self, leaf: &Leaf) -> Option<Diagnostic> {
+        let is_grouping = |&column: &usize| leaf.by.iter().any(|&by| self.stored_in(by) == Some(column));
+        let name = &self.columns.get(self.feature_columns(leaf).find(is_grouping)?).name;
+        let message = format!("`{name}` is a feature, so rows are compared mostly within their own group");
+        let help = "take it out of `features`, or name the groups that must be treated alike with `protected`";
+        Some(Diagnostic::warning("grouped-feature", message).help(help))
     }
 
     fn feature_columns(&self, leaf: &Leaf) -> impl Iterator<Item = usize> {
@@ -227,108 +234,6 @@ impl<'p> Checker<'p> {
             );
             let help = format!("did you mean `{}`?", comparison.required().mirrored().symbol());
             self.diagnostics.push(Diagnostic::warning("backwards", message).at(measured).help(help));
-        }
-    }
-
-    /// Tries each definition on made-up clauses, and keeps the errors that no real call could avoid.
-    pub fn check_unused(&mut self) {
-        let before = self.diagnostics.len();
-        let column = self.row(Row::Text(String::new()), &self.site.clone());
-        self.names.insert(column, Arc::from("group"));
-        let clauses =
-            Clauses { by: [column].into(), against: Some(vec![Literal::new("", true)]), ..Clauses::default() };
-        for definition in self.declared.definitions.clone().into_values() {
-            self.site = definition.it.name.span.clone();
-            let _ = self.try_definition(definition, &clauses);
-        }
-        for having in self.declared.havings.clone() {
-            let _ = self.condition(having.it, &Scope::of(having.file), &clauses);
-        }
-        for role in Role::ALL {
-            let _ = self.role(role, &self.site.clone(), &Clauses::default());
-        }
-        let found = self.diagnostics.split_off(before);
-        self.diagnostics
-            .extend(found.into_iter().filter(|d| matches!(d.code, "unknown-name" | "recursion" | "aggregate")));
-    }
-
-    fn try_definition(&mut self, definition: Written<'p, Definition>, clauses: &Clauses<'p>) -> Checked<()> {
-        let mut scope = Scope::of(definition.file);
-        match definition.it.kind {
-            DefinitionKind::Let | DefinitionKind::Group => {
-                self.grouping_members(&definition.it.name, &scope, clauses).map(drop)
-            }
-            DefinitionKind::Set => {
-                all(definition.it.body.iter().map(|member| self.items(member, Level::Report, &scope, clauses)))
-                    .map(drop)
-            }
-            DefinitionKind::Aggregate => {
-                let rows: Value = self.leaf(Measure::Rows, None, clauses).into();
-                self.aggregated(definition, rows, clauses).map(drop)
-            }
-            DefinitionKind::Metric => {
-                for (name, default) in &definition.it.parameters {
-                    let row = self.row_expression(default.as_ref().ok_or(Reported)?, &scope, clauses)?;
-                    scope.parameters.push((&name.text, Binding::Row(row)));
-                }
-                self.inline(definition, &scope, clauses).map(drop)
-            }
-        }
-    }
-
-    pub fn warn_of_idle_confidence(&mut self) {
-        for (&file, level) in &self.declared.confidence {
-            if self.declared.rules.iter().all(|(rule, _)| rule.file != Some(file)) {
-                let warning =
-                    Diagnostic::warning("confidence", "this file has no rules, so its `confidence` does nothing");
-                self.diagnostics.push(warning.at(&level.span).help("put it in the file that holds the rules"));
-            }
-        }
-    }
-
-    pub fn warn_of_hidden_columns(&mut self) {
-        let headers: std::collections::HashSet<String> =
-            self.columns.headers.into_iter().flatten().map(|h| text::fold(h)).collect();
-        for (name, definition) in &self.declared.definitions {
-            if definition.it.kind == DefinitionKind::Let && headers.contains(&text::fold(name)) {
-                let warning = Diagnostic::warning("shadowing", format!("`{name}` hides the column of that name"));
-                let help = "rename it, or write the column in backticks where you mean the column";
-                self.diagnostics.push(warning.at(&definition.it.name.span).help(help));
-            }
-        }
-    }
-
-    /// `let weight = w` looks like `weight w`, and would leave a gate measuring something else.
-    pub fn refuse_roles_as_names(&mut self, rules: &[Rule]) {
-        let gates = rules.iter().filter(|rule| rule.level != Level::Report).flat_map(|rule| &rule.items);
-        let read =
-            self.rows.reach(gates.flat_map(|item| item.leaves(&self.nodes)).flat_map(|(_, leaf)| leaf.row_inputs()));
-        for role in Role::ALL.into_iter().filter(|&role| self.declared.roles[role as usize].is_none()) {
-            let Some(Written { it: definition, .. }) = self.declared.definitions.get(role.name()) else { continue };
-            let is_by_name = |&id: &RowId| {
-                matches!(self.rows[id], Row::Role(own, ..) if own == role)
-                    && self
-                        .stored_in(id)
-                        .is_some_and(|column| has_conventional_name(&self.columns.get(column).name, role))
-            };
-            let is_unused = || !self.inlined_rows.keys().any(|(body, _)| std::ptr::eq(body.it, &definition.body[0]));
-            let is_mistaken = match definition.kind {
-                DefinitionKind::Let if role.conventional_names().is_empty() => !read.is_empty() && is_unused(),
-                DefinitionKind::Let | DefinitionKind::Group => read.iter().any(is_by_name),
-                _ => false,
-            };
-            if is_mistaken {
-                let name = role.name();
-                let error = Diagnostic::error(
-                    "role",
-                    format!("this has the name of the role `{name}`, but metrics would not read it"),
-                );
-                self.diagnostics.push(
-                    error
-                        .at(&definition.name.span)
-                        .help(format!("write `{name} ...;` to declare the role, or rename this")),
-                );
-            }
         }
     }
 }

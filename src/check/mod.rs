@@ -6,6 +6,7 @@ mod calls;
 mod checker;
 mod clauses;
 pub mod columns;
+mod declaration_lints;
 mod declarations;
 mod exploration;
 mod features;
@@ -181,9 +182,7 @@ fn check_with(
     let default_features = checker.default_features(&leaves).unwrap_or_default();
     let in_leaves = checker.nodes.leaves(leaves).flat_map(|(_, leaf)| leaf.row_inputs());
     let in_rules = rules.iter().flat_map(|rule| rule.per.iter().chain(&rule.filters)).chain(&default_features).copied();
-    let needed = checker.rows.columns(in_leaves.chain(in_rules).chain(filter).chain(frequency));
-    let faults: Vec<Diagnostic> = needed.filter_map(|column| checker.columns.get(column).fault.clone()).collect();
-    checker.diagnostics.extend(faults);
+    checker.require_columns(in_leaves.chain(in_rules).chain(filter).chain(frequency).collect());
     checker.warn_of_hidden_columns();
     checker.warn_of_idle_confidence();
     checker.refuse_roles_as_names(&rules);

@@ -172,6 +172,11 @@ impl Shared for Node {
 }
 
 impl Node {
+    /// Whether it reads several groups for one value.
+    pub fn is_across_groups(&self) -> bool {
+        matches!(self, Node::Aggregate(..) | Node::Reference(..) | Node::Test { .. })
+    }
+
     /// The inputs that its number is computed from, without those that only choose groups or branches.
     pub fn operands(&self) -> Vec<NodeId> {
         use Node::*;

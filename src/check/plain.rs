@@ -108,11 +108,10 @@ impl<'p> Checker<'p> {
                 let is_transparent = kind == DefinitionKind::Set
                     || definition.file.is_none() && !statement.documentation.contains("Formula: ");
                 pending.extend(is_transparent.then_some((definition.file, &definition.it.body[..])));
-                let meaning = Some(statement.meaning()).filter(|meaning| !meaning.is_empty());
+                let meaning = Some(statement.meaning(definition.file.is_none())).filter(|meaning| !meaning.is_empty());
                 let meaning =
                     meaning.unwrap_or_else(|| format!("Defined in the policy: {}.", one_line(statement.span.text())));
-                let direction =
-                    definition.it.direction.map_or(String::new(), |d| format!(" A {} value is better.", d.word()));
+                let direction = definition.it.direction.map_or_default(|d| format!(" A {} value is better.", d.word()));
                 terms.insert(name.clone(), meaning + &direction);
             }
         }
@@ -129,7 +128,7 @@ impl<'p> Checker<'p> {
         definitions
             .map(|(_, statement)| super::Definition {
                 text: one_line(statement.span.text()),
-                meaning: statement.meaning(),
+                meaning: statement.meaning(false),
             })
             .collect()
     }

@@ -200,9 +200,11 @@ impl Rows {
 
     /// The columns that these expressions read.
     pub fn columns(&self, roots: impl IntoIterator<Item = RowId>) -> impl Iterator<Item = usize> {
-        self.reach(roots)
-            .into_iter()
-            .filter_map(|id| if let Row::Column(column) = self[id] { Some(column) } else { None })
+        self.reach(roots).into_iter().filter_map(|id| self.as_column(id))
+    }
+
+    pub fn as_column(&self, id: RowId) -> Option<usize> {
+        if let Row::Column(column) = self[id] { Some(column) } else { None }
     }
 
     /// The parts of a condition that are joined by `and`.
@@ -215,7 +217,7 @@ impl Rows {
 
 /// The labels of `bins`, in order.
 pub fn bin_labels(edges: &[Real]) -> Vec<String> {
-    let inner = edges.windows(2).map(|pair| format!("[{}, {})", pair[0].0, pair[1].0));
+    let inner = edges.array_windows().map(|[low, high]| format!("[{}, {})", low.0, high.0));
     let (first, last) = (edges.first().map(|e| format!("<{}", e.0)), edges.last().map(|e| format!(">={}", e.0)));
     first.into_iter().chain(inner).chain(last).collect()
 }

@@ -126,7 +126,7 @@ impl<'p> Checker<'p> {
                 // The clauses go into a member that is one call, and after any other.
                 member.text = match member.text.strip_suffix(')') {
                     _ if !syntax::is_call(&member.text) => {
-                        format!("({}) {}", member.text, clauses.strip_suffix(')').unwrap_or(clauses))
+                        format!("({}) {}", member.text, clauses.trim_suffix(')'))
                     }
                     Some(open) => format!("{open}, {clauses}"),
                     None => format!("{}({clauses}", member.text),

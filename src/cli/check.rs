@@ -47,7 +47,7 @@ pub struct Job {
 }
 
 pub fn run(Args { job, output }: &Args) -> Result<u8, Error> {
-    let model = job.model.as_deref().and_then(CommandModel::new).map_or(Vec::new(), |model| model.files());
+    let model = job.model.as_deref().and_then(CommandModel::new).map_or_default(|model| model.files());
     let check = |policy: &Policy| job.run(policy, output.needs_evidence());
     output.deliver(&job.inputs, &[job.baseline.clone(), model].concat(), check, |outcome| outcome.verdict)
 }

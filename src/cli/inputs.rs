@@ -162,10 +162,7 @@ impl PolicyAndData {
 
     /// Every path that may be read, whether or not the policy could be.
     pub fn paths(&self, policy: Option<&Policy>) -> Vec<PathBuf> {
-        // Standard input may be a file that the shell opened.
-        let given =
-            self.paths.iter().map(|path| if path == Path::new("-") { "/dev/stdin".into() } else { path.clone() });
-        given.chain(policy.into_iter().flat_map(Policy::inputs)).collect()
+        self.paths.iter().cloned().chain(policy.into_iter().flat_map(Policy::inputs)).collect()
     }
 
     /// Replaces the policy, the data or both by those among `moved`.

@@ -44,6 +44,8 @@ pub fn run(args: &Args) -> Result<u8, Error> {
     job.inputs.redirect(&args.moved)?;
     if !args.baseline.is_empty() {
         job.baseline.clone_from(&args.baseline);
+    } else if job.baseline.contains(&"-".into()) {
+        return Err(usage("the baseline came from standard input", "name it with `--baseline`, or give `-` again"));
     }
     let outcome = job.run(&job.inputs.policy()?, true)?;
 

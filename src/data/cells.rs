@@ -10,9 +10,7 @@ use arrow_buffer::NullBufferBuilder;
 use super::Usage;
 use super::error::Problem;
 use super::intern::{Interner, dictionary};
-
-/// From here on, 64-bit floats no longer tell all whole numbers apart.
-const EXACT_INTEGERS: f64 = (1u64 << 53) as f64;
+use crate::limits::EXACT_INTEGERS;
 
 /// Where a cell is in a block of text.
 pub type Span = Range<u32>;

@@ -8,8 +8,7 @@ use super::{DataFile, stream};
 use crate::diagnostic::{Diagnostic, Error};
 
 /// Why data could not be read.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{message}")]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct DataError {
     /// A stable name for its kind.
     pub code: &'static str,
@@ -20,6 +19,14 @@ pub struct DataError {
     /// The index into the request, if the error is about one column.
     pub column: Option<usize>,
 }
+
+impl Display for DataError {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for DataError {}
 
 impl DataError {
     pub(super) fn new(code: &'static str, message: impl Into<String>) -> Self {

@@ -30,12 +30,11 @@ pub fn fold<S: Send>(
     let (mut parts, mut rows): (Vec<Vec<RecordBatch>>, usize) = (Vec::new(), sizes.part_rows);
     for batch in batches {
         let batch = batch.project(&places).expect("all batches have the table's columns");
-        for start in (0..batch.num_rows()).step_by(sizes.part_rows) {
+        for slice in super::slices(&batch, sizes.part_rows) {
             if rows >= sizes.part_rows {
                 rows = 0;
                 parts.push(Vec::new());
             }
-            let slice = batch.slice(start, sizes.part_rows.min(batch.num_rows() - start));
             rows += slice.num_rows();
             parts.last_mut().into_iter().for_each(|part| part.push(slice.clone()));
         }

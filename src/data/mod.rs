@@ -77,6 +77,15 @@ pub struct ReadOptions {
     pub columns: Option<Vec<String>>,
 }
 
+/// One data file.
+#[derive(Debug, Clone, serde::Serialize)]
+pub struct FileSummary {
+    /// Its name, as it was given or found.
+    pub name: String,
+    /// Its rows, as stored.
+    pub rows: u64,
+}
+
 /// One file of a [`Source`].
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct DataFile {
@@ -338,4 +347,10 @@ fn union_of_headers<'a, H: Iterator<Item = &'a str>>(
         known.extend(headers[known_before..].iter().map(|header| fold(header)));
     }
     headers
+}
+
+/// A batch in slices of at most `len` rows.
+pub(crate) fn slices(batch: &RecordBatch, len: usize) -> impl Iterator<Item = RecordBatch> {
+    let rows = batch.num_rows();
+    (0..rows).step_by(len).map(move |start| batch.slice(start, len.min(rows - start)))
 }

@@ -18,7 +18,7 @@ impl DecimalMark {
     pub fn plain_form(self, cell: &str) -> Option<String> {
         let (decimal, separators) = self.symbols();
         let cell = cell.trim();
-        let unsigned = cell.strip_prefix(['-', '+']).unwrap_or(cell);
+        let unsigned = cell.trim_prefix(['-', '+']);
         let (figure, suffix) = unsigned.split_at(unsigned.find(['e', 'E', '%']).unwrap_or(unsigned.len()));
         let (whole, fraction) = figure.trim_end().split_once(decimal).unwrap_or((figure.trim_end(), "0"));
         let is_digits = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
@@ -26,7 +26,7 @@ impl DecimalMark {
         let lead = groups.next().filter(|lead| is_digits(lead))?;
         let is_grouped_well = lead == whole
             || (lead.len() <= 3 && !lead.starts_with('0') && groups.all(|group| group.len() == 3 && is_digits(group)));
-        let exponent = suffix.strip_prefix(['e', 'E']).map(|rest| rest.strip_prefix(['-', '+']).unwrap_or(rest));
+        let exponent = suffix.strip_prefix(['e', 'E']).map(|rest| rest.trim_prefix(['-', '+']));
         let is_suffix_known = matches!(suffix, "" | "%") || exponent.is_some_and(is_digits);
         (is_grouped_well && is_digits(fraction) && is_suffix_known)
             .then(|| cell.replace(separators, "").replace(decimal, "."))

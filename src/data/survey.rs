@@ -5,6 +5,7 @@ use arrow_array::cast::AsArray;
 use arrow_schema::DataType;
 
 use super::{ColumnRequest, DataError, OpenFile, Source, Usage};
+use crate::limits::EXACT_INTEGERS;
 use crate::text::has_leading_zero;
 
 /// The type that a column is written in, given how it arrives.
@@ -37,18 +38,14 @@ enum Spelling {
 
 /// `+49`, `007` and `12e3` may be codes, so only what a program would print for a number counts as one.
 fn spelling(cell: &str) -> Spelling {
-    let digits = cell.strip_prefix('-').unwrap_or(cell);
+    let digits = cell.trim_prefix('-');
     let is_printed = digits.starts_with(|c: char| c.is_ascii_digit())
         && !has_leading_zero(digits)
         && digits.split_once(['e', 'E']).is_none_or(|(_, power)| power.starts_with(['+', '-']));
     match cell.parse::<f64>() {
         _ if cell.is_empty() => Spelling::Whole,
         Ok(number) if is_printed && digits.bytes().all(|byte| byte.is_ascii_digit()) => {
-            if number.abs() < 9e15 {
-                Spelling::Whole
-            } else {
-                Spelling::Other
-            }
+            if number.abs() < EXACT_INTEGERS { Spelling::Whole } else { Spelling::Other }
         }
         Ok(number) if is_printed && number.is_finite() => Spelling::Decimal,
         _ => Spelling::Other,

@@ -187,7 +187,9 @@ impl<'a> Space<'a> {
         let value = |place: usize| centres.places[place * centres.count + centre];
         let describe = |(axis, name, start): &(Axis, &str, usize)| match *axis {
             Axis::Number { mean, spread, .. } => {
-                let typical: f64 = format!("{:.2e}", mean + value(*start) * spread).parse().unwrap_or(mean);
+                // What is left when a mean and an offset cancel is rounding error.
+                let typical = Some(mean + value(*start) * spread).filter(|x| x.abs() > 1e-9 * spread).unwrap_or(0.0);
+                let typical: f64 = format!("{typical:.2e}").parse().unwrap_or(mean);
                 Some((
                     value(*start).abs(),
                     format!(

@@ -5,6 +5,7 @@ mod conditions;
 mod gaps;
 mod gathered;
 mod grouping;
+mod planning;
 mod proxies;
 pub mod repair;
 mod rewrite;
@@ -83,7 +84,7 @@ impl Study {
         let mut labelled =
             |(id, name): &(RowId, String)| (plan.graph.rows.add(Row::ToLabel(*id), &origin), name.clone());
         let protected: Vec<(RowId, String)> = exploration.protected.iter().map(&mut labelled).collect();
-        let mut planned = gaps::plan(
+        let mut planned = planning::plan(
             &mut plan.graph,
             exploration.truth.filter(|_| !exploration.has_predictions).map(|truth| (truth, &protected[..])),
         );
@@ -138,8 +139,17 @@ impl Study {
         for (id, text) in exploration.features {
             let (name, all) = (text.trim_matches('`').to_owned(), gathered.features.remove(&id).unwrap_or_default());
             let written = (all.len() == 1).then_some(text);
-            let useful = all.into_iter().filter(|series| written.is_none() || !series.identifies_rows());
-            study.features.extend(useful.map(|series| Feature {
+            // A whole number that the policy lists, such as an income, may well differ on every row.
+            let is_trusted = |series: &Series| exploration.lists_features && matches!(series, Series::Numbers(_));
+            if let [only] = &all[..]
+                && !is_trusted(only)
+                && only.identifies_rows()
+            {
+                let message = format!("`{name}` differs on every row, so it was left out as an identifier");
+                study.diagnostics.push(Diagnostic::note("identifier", message));
+                continue;
+            }
+            study.features.extend(all.into_iter().map(|series| Feature {
                 written: written.clone(),
                 name: name.clone(),
                 series,

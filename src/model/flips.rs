@@ -14,7 +14,7 @@ use super::subject::{Labelling, Subject, changed_rows};
 use super::{Model, model_error, replaced};
 use crate::check::Graph;
 use crate::check::row::{Reading, Row, RowId};
-use crate::data::{COLUMNAR_BATCH_ROWS, Source, Usage, lock};
+use crate::data::{COLUMNAR_BATCH_ROWS, Source, Usage, lock, slices};
 use crate::diagnostic::{Diagnostic, Error};
 use crate::engine::{Accumulator, Settings};
 use crate::plan::Plan;
@@ -84,11 +84,6 @@ pub fn read_with_flips(
 fn read_by_gates(graph: &Graph) -> BTreeSet<RowId> {
     let items = graph.rules.iter().filter(|rule| rule.level != Level::Report).flat_map(|rule| &rule.items);
     graph.rows.reach(items.flat_map(|item| item.leaves(&graph.nodes)).flat_map(|(_, leaf)| leaf.arguments()))
-}
-
-fn slices(batch: &RecordBatch, len: usize) -> impl Iterator<Item = RecordBatch> {
-    let rows = batch.num_rows();
-    (0..rows).step_by(len).map(move |start| batch.slice(start, len.min(rows - start)))
 }
 
 /// Counts the parts side by side, each with its share of the answers. `parts` has their rows, as they were first read.

@@ -11,9 +11,39 @@ use crate::stats::extremes;
 /// What the difference may exceed its allowance by.
 const TOLERANCE: f64 = 1e-9;
 
-pub struct Condition<'a> {
+/// How much two scores may differ at each distance.
+#[derive(Clone, Copy)]
+pub struct Allowance<'a> {
     space: &'a Space,
     constant: f64,
+}
+
+impl<'a> Allowance<'a> {
+    /// `None` if the condition is undefined.
+    pub fn new(space: &'a Space, constant: f64) -> Option<Self> {
+        (constant >= 0.0 && space.copies(0..space.sites()) > 1).then_some(Allowance { space, constant })
+    }
+
+    /// Twice the greatest difference in score at this squared distance, before the tolerance.
+    #[inline(always)]
+    fn at(self, squared: f64) -> f64 {
+        self.constant * self.space.true_distance(squared)
+    }
+
+    pub fn allows(self, difference: f64, squared: f64) -> bool {
+        2.0 * difference <= self.at(squared) + TOLERANCE
+    }
+
+    /// How far away, in the metric's unit, a site can be and still be too near for each 1 of difference in score. It is
+    /// a little too far, so that rounding hides no pair from the real test.
+    pub fn reach(self) -> f64 {
+        self.space.in_unit(2.0 / self.constant.abs()).max(f64::MIN_POSITIVE) * (1.0 + 1e-12)
+    }
+}
+
+pub struct Condition<'a> {
+    space: &'a Space,
+    allowance: Allowance<'a>,
     /// By place.
     scores: Vec<f64>,
 }
@@ -22,14 +52,8 @@ impl<'a> Condition<'a> {
     /// `None` for any other query, or if this one is undefined.
     pub fn new(space: &'a Space, query: &Query) -> Option<Self> {
         let &Query::Lipschitz { constant, scores } = query else { return None };
-        let is_defined = constant >= 0.0 && scores.len() == space.rows() && space.copies(0..space.sites()) > 1;
-        is_defined.then(|| Condition { space, constant, scores: space.by_place(scores) })
-    }
-
-    /// Twice the greatest difference in score at this squared distance, before the tolerance.
-    #[inline(always)]
-    fn allowance(&self, squared: f64) -> f64 {
-        self.constant * self.space.true_distance(squared)
+        let allowance = Allowance::new(space, constant).filter(|_| scores.len() == space.rows())?;
+        Some(Condition { space, allowance, scores: space.by_place(scores) })
     }
 
     /// Each row's score, by one sweep from each end.
@@ -49,8 +73,8 @@ impl<'a> Condition<'a> {
         for site in sites {
             let places = self.space.places(site..site + 1);
             let (least, most) = extremes(self.scores[places.clone()].iter().copied());
-            let mut above = self.allowance(line.squared_distance(site, high.0));
-            let mut below = self.allowance(line.squared_distance(site, low.0));
+            let mut above = self.allowance.at(line.squared_distance(site, high.0));
+            let mut below = self.allowance.at(line.squared_distance(site, low.0));
             if 2.0 * (high.1 - most) <= above {
                 (high, above) = ((site, most), 0.0);
             }
@@ -68,8 +92,6 @@ impl<'a> Condition<'a> {
 /// A condition as a job for the general search.
 pub struct Lipschitz<'a> {
     condition: Condition<'a>,
-    /// How far away, in the metric's unit, a site can be and still be too near for each 1 of difference in score. It is
-    /// a little too far, so that rounding hides no pair from the real test in `visit`.
     reach: f64,
     /// The scores grouped by site, each site's in rising order.
     sorted: Vec<f64>,
@@ -87,8 +109,7 @@ impl<'a> Lipschitz<'a> {
             extremes(scores.iter().copied())
         };
         let spans = (0..space.sites()).map(span).collect();
-        let reach = space.in_unit(2.0 / condition.constant.abs()).max(f64::MIN_POSITIVE) * (1.0 + 1e-12);
-        Lipschitz { condition, reach, sorted, spans, passes: RowScores::new(space) }
+        Lipschitz { reach: condition.allowance.reach(), condition, sorted, spans, passes: RowScores::new(space) }
     }
 
     pub fn into_scores(self) -> Vec<f64> {
@@ -130,7 +151,7 @@ impl Job for Lipschitz<'_> {
         if squared > self.limit(passing, (least, most)) {
             return;
         }
-        let allowed = self.condition.allowance(squared) + TOLERANCE;
+        let allowed = self.condition.allowance.at(squared) + TOLERANCE;
         passing.start += self.sorted[passing.clone()].partition_point(|score| 2.0 * (most - score) > allowed);
         let not_too_high = self.sorted[passing.clone()].partition_point(|score| 2.0 * (score - least) <= allowed);
         passing.end = passing.start + not_too_high;

@@ -12,6 +12,7 @@ mod metric;
 mod neighbourhood;
 mod panels;
 mod partition;
+mod remote;
 mod scan;
 mod search;
 mod shells;
@@ -30,6 +31,7 @@ use std::sync::OnceLock;
 use line::Line;
 use lipschitz::{Condition, Lipschitz};
 use neighbourhood::Neighbourhoods;
+use remote::Remote;
 use search::Method;
 use space::Space;
 use tree::Tree;
@@ -61,6 +63,8 @@ pub enum Query<'a> {
     /// 1 if every other row b has `2 * |score(a) - score(b)| <= constant * d(a, b) + 1e-9`, else 0.
     /// Undefined for a negative constant.
     Lipschitz { constant: f64, scores: &'a [f64] },
+    /// 1 if the row would meet that condition with any scores from 0 to 1, else 0.
+    Remote { constant: f64 },
     /// The number of rows that count one copy of this row as a neighbour, divided by `k`. Its mean is 1.
     Reach { k: usize, include_self: bool },
     /// For a row with [`NO_VOTE`], the chance that most of the `k` nearest other ballots are 1. For a voter, the number
@@ -128,7 +132,9 @@ impl Index {
         let neighbourhoods = Neighbourhoods::new(&self.space, &kinds, queries);
         let conditions: Vec<_> = queries.iter().map(|query| Condition::new(&self.space, query)).collect();
         let votes: Vec<_> = queries.iter().map(|query| Votes::new(&self.space, &kinds, query)).collect();
+        let remotes: Vec<_> = queries.iter().map(|query| Remote::new(&self.space, query)).collect();
         let searches = conditions.iter().flatten().count()
+            + remotes.iter().flatten().count()
             + votes.iter().flatten().count()
             + usize::from(neighbourhoods.is_needed());
         if searches == 0 {
@@ -143,7 +149,16 @@ impl Index {
             None => search::run(self, &neighbourhoods, method, &progress),
         }
         let mut scores = neighbourhoods.into_scores();
-        for ((scores, condition), votes) in scores.iter_mut().zip(conditions).zip(votes) {
+        for (((scores, condition), votes), remote) in scores.iter_mut().zip(conditions).zip(votes).zip(remotes) {
+            if let Some(remote) = remote {
+                if let Some(line) = line {
+                    remote.along(line);
+                    progress(self.space.sites() as f64);
+                } else {
+                    search::run(self, &remote, method, &progress);
+                }
+                *scores = Some(remote.into_scores());
+            }
             if let Some(votes) = votes {
                 search::run(self, &votes, method, &progress);
                 *scores = Some(votes.into_scores());

@@ -146,7 +146,7 @@ impl<'a> Scorer<'a> {
                 (k, include_self, Score::NoRival { groups, marked_groups, scores: RowScores::new(space) })
             }
             Query::Reach { k, include_self } => (k, include_self, Score::Reach(Totals::new(space.sites()))),
-            Query::Lipschitz { .. } | Query::Vote { .. } => return None,
+            Query::Lipschitz { .. } | Query::Remote { .. } | Query::Vote { .. } => return None,
         };
         let rank = k.checked_add(usize::from(!include_self))?;
         let is_defined = k > 0 && rank as u128 <= space.copies(0..space.sites());

@@ -10,6 +10,7 @@ use jiff::civil::Date;
 use serde::Serialize;
 
 pub use crate::check::{Definition, Term};
+pub use crate::data::FileSummary;
 use crate::diagnostic::{Diagnostic, Error, PolicyFile, Span, serialize_place};
 use crate::ops::{Comparator, Direction};
 use crate::syntax::ast::{Level, Role};
@@ -152,15 +153,6 @@ pub struct DataSummary {
     pub positive_is_favorable: bool,
 }
 
-/// One data file.
-#[derive(Debug, Clone, Serialize)]
-pub struct FileSummary {
-    /// Its name, as it was given or found.
-    pub name: String,
-    /// Its rows, as stored.
-    pub rows: u64,
-}
-
 /// The labels of one group or stratum.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct Group {
@@ -172,7 +164,7 @@ pub struct Group {
 
 /// A stratum, class and group, in words.
 pub(crate) fn located(per: &Group, class: Option<&str>, group: &Group) -> String {
-    let parts = [per.named(), class.map_or(String::new(), |class| format!("class {class}")), group.named()];
+    let parts = [per.named(), class.map_or_default(|class| format!("class {class}")), group.named()];
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(", ")
 }
 

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::check::Graph;
 use crate::check::node::Dataset;
 use crate::check::row::{Literal, Reading, Reads, Row, RowId};
+use crate::check::{Graph, Rule};
 use crate::syntax::ast::{Level, Role};
 
 pub struct CensusPlan {
@@ -21,6 +21,21 @@ pub enum Purpose {
     Literals { test: RowId, strict: bool },
     /// The labels that a gate's truth or prediction sorts by comparing them, on the rows that the policy's `where` keeps.
     Sorted(Role),
+    /// The labels of a gate's grouping, on the rows that the policy's `where` drops.
+    Dropped,
+}
+
+impl Graph {
+    /// The `by` and `per` columns of a gate, if it has a `where` and none that reads them.
+    pub fn unasked_groupings(&self, rule: &Rule) -> BTreeSet<RowId> {
+        let filtered = BTreeSet::from_iter(self.rows.columns(self.filter.iter().chain(&rule.filters).copied()));
+        if filtered.is_empty() || rule.level == Level::Report {
+            return BTreeSet::new();
+        }
+        let leaves = rule.items[0].leaves(&self.nodes).filter(|(_, leaf)| leaf.dataset == Dataset::Current);
+        let columns = leaves.flat_map(|(_, leaf)| leaf.by.iter()).chain(&rule.per).copied();
+        columns.filter(|&by| self.rows.columns([by]).all(|column| !filtered.contains(&column))).collect()
+    }
 }
 
 pub fn plan(graph: &Graph, dataset: Dataset) -> Vec<CensusPlan> {
@@ -62,6 +77,15 @@ pub fn plan(graph: &Graph, dataset: Dataset) -> Vec<CensusPlan> {
         wanted: wanted.clone(),
         purpose: Purpose::Role(role),
     }));
+    if graph.filter.is_some() && dataset == Dataset::Current {
+        let groupings = graph.rules.iter().flat_map(|rule| graph.unasked_groupings(rule));
+        let keys = BTreeSet::from_iter(groupings.map(|by| graph.rows.unmarked(by)));
+        censuses.extend(keys.into_iter().map(|value| CensusPlan {
+            value,
+            wanted: Vec::new(),
+            purpose: Purpose::Dropped,
+        }));
+    }
     censuses
 }
 

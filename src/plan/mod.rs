@@ -144,10 +144,7 @@ fn scan(graph: &Graph, dataset: Dataset, tables: Vec<TablePlan>) -> Scan {
     let roots: Vec<RowId> = roots.chain(graph.frequency).collect();
     let used = graph.rows.reach(roots.iter().copied());
     let counted = graph.rows.reach_through(roots, |id| graph.rows[id].counted_inputs());
-    let counted: BTreeSet<usize> = counted
-        .into_iter()
-        .filter_map(|id| if let Row::Column(column) = graph.rows[id] { Some(column) } else { None })
-        .collect();
+    let counted: BTreeSet<usize> = counted.into_iter().filter_map(|id| graph.rows.as_column(id)).collect();
     let features: BTreeSet<RowId> = tables
         .iter()
         .flat_map(|table| &table.kept)
@@ -188,8 +185,5 @@ fn unconverted_columns(graph: &Graph, roots: impl IntoIterator<Item = RowId>) ->
         Row::If(_, a, b) if graph.rows.kind(id) == Kind::Cell => vec![a, b],
         _ => Vec::new(),
     });
-    reached
-        .into_iter()
-        .filter_map(|id| if let Row::Column(column) = graph.rows[id] { Some(column) } else { None })
-        .collect()
+    reached.into_iter().filter_map(|id| graph.rows.as_column(id)).collect()
 }

@@ -91,9 +91,9 @@ pub fn github(outcome: &Outcome) -> String {
     let property = |text: &str| data(&inert(text)).replace(':', "%3A").replace(',', "%2C");
     let command = |annotation: &Annotation| {
         let kind = ["error", "warning", "notice"][annotation.severity? as usize];
-        let place = annotation.place().map_or(String::new(), |(file, line, column)| {
-            format!("file={},line={line},col={column},", property(&file))
-        });
+        let place = annotation
+            .place()
+            .map_or_default(|(file, line, column)| format!("file={},line={line},col={column},", property(&file)));
         Some(format!(
             "::{kind} {place}title={}::{}\n",
             property(&format!("{} {}", annotation.status, annotation.id)),

@@ -70,8 +70,7 @@ impl Comparison {
     fn article(&self, most: usize) -> Article {
         let (differences, [before, after]) = (self.differences(), [&self.before, &self.after].map(wording::verdict));
         let files = |outcome: &Outcome| {
-            crate::text::quoted_list(outcome.data.iter().flat_map(|data| &data.files).map(|file| &file.name))
-                .replace('`', "")
+            crate::text::list(outcome.data.iter().flat_map(|data| &data.files).map(|file| file.name.clone()).collect())
         };
         let mut lead = [("before", &self.before), ("after", &self.after)]
             .map(|(when, outcome)| {

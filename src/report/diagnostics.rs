@@ -19,7 +19,7 @@ pub fn render(diagnostics: &[Diagnostic]) -> String {
     let mut text: String = diagnostics.iter().take(MOST_SHOWN).map(one).collect();
     if diagnostics.len() > MOST_SHOWN {
         text += &format!(
-            "and {} more; `--format json` lists them all\n\n",
+            "and {} more; `check --format json` lists them all\n\n",
             text::thousands((diagnostics.len() - MOST_SHOWN) as u64)
         );
     }
@@ -42,7 +42,7 @@ fn one(diagnostic: &Diagnostic) -> String {
 /// Policy text with a remark under one stretch of it.
 pub fn snippet(span: &Span, remark: Option<String>) -> String {
     let drawn = draw(MietteDiagnostic::new(""), Some((span, remark)));
-    drawn.split_once('\n').map_or(String::new(), |(_, snippet)| snippet.to_owned())
+    drawn.split_once('\n').map_or_default(|(_, snippet)| snippet.to_owned())
 }
 
 fn draw(mut diagnostic: MietteDiagnostic, label: Option<(&Span, Option<String>)>) -> String {
@@ -61,7 +61,7 @@ fn draw(mut diagnostic: MietteDiagnostic, label: Option<(&Span, Option<String>)>
     };
     let handler = GraphicalReportHandler::new_themed(GraphicalTheme::unicode()).with_wrap_lines(false);
     let mut text = String::new();
-    handler.render_report(&mut text, report.as_ref()).map_or(String::new(), |()| text)
+    handler.render_report(&mut text, report.as_ref()).map_or_default(|()| text)
 }
 
 /// The whole lines that a span lies on. miette's own sources give either the bare span or its neighbours too.

@@ -67,11 +67,9 @@ impl Figure {
 
 /// A diagnostic on one line, with its place.
 pub fn diagnostic_line(diagnostic: &Diagnostic) -> String {
-    let place = diagnostic
-        .span
-        .as_ref()
-        .map_or(String::new(), |span| format!(" ({}, line {})", span.file.name, span.position().0));
-    let help = diagnostic.help.as_ref().map_or(String::new(), |help| format!(". Help: {help}"));
+    let place =
+        diagnostic.span.as_ref().map_or_default(|span| format!(" ({}, line {})", span.file.name, span.position().0));
+    let help = diagnostic.help.as_ref().map_or_default(|help| format!(". Help: {help}"));
     format!("{}: {}{place}{help}", diagnostic.severity.word(), diagnostic.message)
 }
 
@@ -155,7 +153,7 @@ fn files(outcome: &Outcome) -> Vec<[String; 4]> {
             [
                 kind.into(),
                 file.name.clone(),
-                counts.get(place).map_or(String::new(), |count| thousands(count.rows)),
+                counts.get(place).map_or_default(|count| thousands(count.rows)),
                 file.sha256.clone(),
             ]
         })

@@ -73,7 +73,7 @@ fn interval_header(rule: &RuleOutcome) -> Option<String> {
 }
 
 fn interval_cell(rule: &RuleOutcome, interval: Option<[f64; 2]>, limits: &[f64]) -> Option<String> {
-    rule.confidence.map(|_| interval.map_or(String::new(), |ends| numbers::interval(ends, limits)))
+    rule.confidence.map(|_| interval.map_or_default(|ends| numbers::interval(ends, limits)))
 }
 
 /// The columns that say what a measurement rests on.
@@ -187,45 +187,46 @@ pub fn of_results(rule: &RuleOutcome, results: &[RuleResult], most: usize) -> Ta
         .comparisons
         .iter()
         .filter(|c| c.metric == first.metric && (c.limit_metric.is_none() || results.len() == 1));
-    let line =
-        |&place: &usize| {
-            let (result, limits) = (&results[place], wording::limits(&results[place]));
-            let mut cells: Vec<String> = labels(&result.per)
-                .chain(result.class.as_deref().map(str::to_owned))
-                .chain(labels(&result.group))
-                .collect();
-            cells.extend([wording::value(result)].into_iter().chain(interval_cell(rule, result.interval, &limits)));
-            let own = sides(result);
-            cells.extend(others.iter().map(|metric| {
-                own.iter().find(|(own, _)| own == metric).map_or(String::new(), |(_, value)| value.clone())
-            }));
-            let found = behind
-                .get(&(&result.per, &result.class))
-                .and_then(|b| Some((*b, b.groups.iter().find(|g| g.group == result.group)?)));
-            match found {
-                Some((breakdown, group)) => {
-                    cells.extend(
-                        (!breakdown.is_whole)
-                            .then(|| numbers::value(group.value, &[]))
-                            .into_iter()
-                            .chain(count_cells(breakdown, group)),
-                    );
-                }
-                None => cells.extend(model.is_none().then(|| rows_cell(result.rows, result.value))),
+    let line = |&place: &usize| {
+        let (result, limits) = (&results[place], wording::limits(&results[place]));
+        let mut cells: Vec<String> = labels(&result.per)
+            .chain(result.class.as_deref().map(str::to_owned))
+            .chain(labels(&result.group))
+            .collect();
+        cells.extend([wording::value(result)].into_iter().chain(interval_cell(rule, result.interval, &limits)));
+        let own = sides(result);
+        cells.extend(
+            others
+                .iter()
+                .map(|metric| own.iter().find(|(own, _)| own == metric).map_or_default(|(_, value)| value.clone())),
+        );
+        let found = behind
+            .get(&(&result.per, &result.class))
+            .and_then(|b| Some((*b, b.groups.iter().find(|g| g.group == result.group)?)));
+        match found {
+            Some((breakdown, group)) => {
+                cells.extend(
+                    (!breakdown.is_whole)
+                        .then(|| numbers::value(group.value, &[]))
+                        .into_iter()
+                        .chain(count_cells(breakdown, group)),
+                );
             }
-            cells.resize(headers.len(), String::new());
-            let reported = match &result.comparisons[..] {
-                [only] => Some(["holds", "does not hold", "undecided"][only.verdict as usize]),
-                _ => None,
-            };
-            Line {
-                cells,
-                value: result.value,
-                interval: result.interval,
-                before: None,
-                mark: result.verdict.map(Verdict::word).or(reported),
-            }
+            None => cells.extend(model.is_none().then(|| rows_cell(result.rows, result.value))),
+        }
+        cells.resize(headers.len(), String::new());
+        let reported = match &result.comparisons[..] {
+            [only] => Some(["holds", "does not hold", "undecided"][only.verdict as usize]),
+            _ => None,
         };
+        Line {
+            cells,
+            value: result.value,
+            interval: result.interval,
+            before: None,
+            mark: result.verdict.map(Verdict::word).or(reported),
+        }
+    };
     Table {
         lines: chosen.iter().map(line).collect(),
         headers,

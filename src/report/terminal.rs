@@ -79,7 +79,7 @@ fn rule(rule: &RuleOutcome) -> String {
 
 /// A line in bold, after a status if it has one.
 pub fn heading(status: Option<&str>, text: &str) -> String {
-    let status = status.map_or(String::new(), |status| painted(style(status), status) + "  ");
+    let status = status.map_or_default(|status| painted(style(status), status) + "  ");
     format!("{status}{}\n", painted(Style::new().bold(), &inert(text)))
 }
 
@@ -174,7 +174,7 @@ pub fn table(table: &Table) -> String {
     let full = table.lines.iter().filter_map(|line| line.value).fold(1.0, |full: f64, value| full.max(value.abs()));
     let mut text = format!("{INDENT}{}\n", painted(DIM, aligned(&rows[0]).trim_end()));
     for (line, row) in table.lines.iter().zip(&rows[1..]) {
-        let bar = line.value.filter(|value| value.is_finite()).map_or(String::new(), |value| bar(value.abs() / full));
+        let bar = line.value.filter(|value| value.is_finite()).map_or_default(|value| bar(value.abs() / full));
         let end = match line.mark.filter(|&mark| mark != "pass") {
             Some(word) => {
                 painted(style(&word.to_uppercase()), &format!("{bar:width$}  {word}", width = BAR_WIDTH as usize))

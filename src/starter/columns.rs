@@ -32,9 +32,9 @@ pub struct Known<'a> {
     pub is_regression: bool,
 }
 
-/// A column as the starter must write it, which defines `tolerance` itself.
+/// A column as the starter must write it, which defines the roles and `tolerance` itself.
 pub fn as_name(column: &str) -> String {
-    if column == "tolerance" { format!("`{column}`") } else { syntax::as_name(column) }
+    if column == "tolerance" || Role::named(column).is_some() { format!("`{column}`") } else { syntax::as_name(column) }
 }
 
 /// A column such as `0`, `1`, `2+` must be declared a category.
@@ -164,7 +164,8 @@ impl<'a> Known<'a> {
             if *role == Role::Truth && self.is_truth_inferred {
                 starter.comment("This is the only other column with the prediction's labels. Check that it is what really happened.");
             }
-            starter.line(format!("{} {};", role.name(), as_name(&profile.name)));
+            let column = if profile.name == role.name() { profile.name.clone() } else { as_name(&profile.name) };
+            starter.line(format!("{} {column};", role.name()));
         }
         for (role, what) in [(Role::Truth, "what really happened"), (Role::Prediction, "the model's decision")] {
             if let Some(profile) = self.role(role) {

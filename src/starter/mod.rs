@@ -141,12 +141,9 @@ fn set_aside_reports(starter: &mut Starter, source: &Source) {
             ))
         });
         let Some((error, report)) = in_report else {
-            starter.choices.extend(
-                errors
-                    .next()
-                    .filter(|_| starter.choices.is_empty())
-                    .map(|error| format!("what a gate needs: {}", error.message)),
-            );
+            if let Some(error) = errors.next().filter(|_| starter.choices.is_empty()) {
+                starter.choose(format!("what a gate needs: {}", error.message));
+            }
             return;
         };
         let aside =

@@ -148,11 +148,11 @@ pub struct Statement {
 }
 
 impl Statement {
-    /// Its documentation on one line, without the fields that the prelude adds.
-    pub fn meaning(&self) -> String {
+    /// Its documentation on one line, without the fields if it is of the prelude.
+    pub fn meaning(&self, is_built_in: bool) -> String {
         let is_field =
             |line: &&str| ["Formula: ", "Also called: ", "Paper: "].iter().any(|label| line.starts_with(label));
-        self.documentation.lines().filter(|line| !is_field(line)).collect::<Vec<_>>().join(" ")
+        self.documentation.lines().filter(|line| !(is_built_in && is_field(line))).collect::<Vec<_>>().join(" ")
     }
 }
 

@@ -117,8 +117,7 @@ impl Reader<'_> {
         let batch =
             read_record_batch(&body, stored, self.schema.clone(), dictionaries, projection, &message.version())?;
         let mut interners: Vec<Interner> = self.places.iter().map(|_| Interner::default()).collect();
-        for start in (0..batch.num_rows()).step_by(COLUMNAR_BATCH_ROWS) {
-            let slice = batch.slice(start, COLUMNAR_BATCH_ROWS.min(batch.num_rows() - start));
+        for slice in super::slices(&batch, COLUMNAR_BATCH_ROWS) {
             let columns =
                 self.places.iter().zip(&self.is_text).zip(&mut interners).map(|((&place, &is_text), interner)| {
                     if is_text { interner.decoded(slice.column(place)) } else { Ok(slice.column(place).clone()) }

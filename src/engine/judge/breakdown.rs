@@ -70,12 +70,7 @@ impl Run<'_> {
                 Family::Gap
             }
             Some(metric) => Family::Individual(metric),
-            None if all
-                .iter()
-                .any(|&id| matches!(nodes[id], Node::Aggregate(..) | Node::Reference(..) | Node::Test { .. })) =>
-            {
-                Family::Gap
-            }
+            None if all.iter().any(|&id| nodes[id].is_across_groups()) => Family::Gap,
             None if nodes.by(root).is_empty() => Family::Overall,
             None => Family::Groups,
         }
@@ -86,14 +81,8 @@ impl Run<'_> {
         let nodes = &self.graph.nodes;
         let mut is_local: HashMap<NodeId, bool> = HashMap::new();
         for id in nodes.operands(root) {
-            let compares = matches!(
-                nodes[id],
-                Node::Aggregate(..)
-                    | Node::Reference(..)
-                    | Node::Test { .. }
-                    | Node::Baseline(_)
-                    | Node::Compare { .. }
-            );
+            let compares =
+                nodes[id].is_across_groups() || matches!(nodes[id], Node::Baseline(_) | Node::Compare { .. });
             is_local.insert(id, !compares && nodes[id].operands().iter().all(|operand| is_local[operand]));
         }
         let is_base = |id: NodeId| is_local[&id] && nodes.name(id).is_some();

@@ -79,6 +79,8 @@ impl Stratum<'_> {
                 .as_ref()
                 .and_then(|isolation| mean_of_scores(sheet, leaf, cells, answers(isolation), None).ok());
             measured.mixing.push(isolated.map(|isolated| 1.0 - isolated));
+            let floor = |floor| mean_of_scores(sheet, leaf, cells, answers(&floor), None).unwrap_or(1.0);
+            measured.floors.extend(ask.floor(self.rule).map(floor));
             let value = mean_of_scores(
                 sheet,
                 leaf,

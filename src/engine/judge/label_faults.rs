@@ -22,7 +22,7 @@ fn is_twin(key: &str, named: &Literal) -> bool {
 }
 
 impl Run<'_> {
-    fn censuses(&self, dataset: Dataset) -> impl Iterator<Item = (&CensusPlan, &Census)> {
+    pub fn censuses(&self, dataset: Dataset) -> impl Iterator<Item = (&CensusPlan, &Census)> {
         self.plan.scans[dataset as usize].iter().flat_map(|scan| &scan.censuses).zip(&self.state(dataset).censuses)
     }
 
@@ -30,7 +30,7 @@ impl Run<'_> {
     pub fn label_faults(&self, dataset: Dataset) -> Vec<Diagnostic> {
         let roles = self.censuses(dataset).filter_map(|(plan, census)| match plan.purpose {
             Purpose::Role(role) => Some((role, plan.value, census)),
-            Purpose::Literals { .. } | Purpose::Sorted(_) => None,
+            Purpose::Literals { .. } | Purpose::Sorted(_) | Purpose::Dropped => None,
         });
         let (roles, declared): (Vec<(Role, RowId, &Census)>, _) = (roles.collect(), &self.graph.labels);
         let holds = |&(role, value, census): &(Role, RowId, &Census)| {
@@ -131,7 +131,8 @@ impl Run<'_> {
                 )
             } else {
                 // As one of two labels, it is the name of an outcome.
-                let (_, stray) = others.find(|(key, _)| may_mark_missing(key) && labels(census).nth(2).is_some())?;
+                let mark = others.find(|(key, _)| may_mark_missing(key) && labels(census).nth(2).is_some());
+                let Some((_, stray)) = mark else { return self.lumped(role, plan.value, census) };
                 (
                     stray,
                     "may mark a missing value",
@@ -141,6 +142,13 @@ impl Run<'_> {
             let message = format!("the {} reads `{name}`, which holds `{stray}`, and that {why}", role.name());
             Some(Diagnostic::error("labels", message).at(self.graph.rows.origin(plan.value)).help(help))
         })
+    }
+
+    /// Another word for a named outcome cannot be recognised, so a reviewer is shown what was taken for the opposite.
+    fn lumped(&self, role: Role, value: RowId, census: &Census) -> Option<Diagnostic> {
+        let (name, others) = (self.graph.describe(value), text::quoted_list(census.others.values()));
+        let message = format!("the {} reads `{name}`, and treats {others} alike", role.name());
+        (census.others.len() > 1).then(|| Diagnostic::note("lumped-labels", message).at(self.graph.rows.origin(value)))
     }
 
     /// The labels of `against` that no group has.

@@ -15,6 +15,8 @@ pub struct Measured {
     /// Those that count towards the value, or its scarcest part.
     pub support: Vec<f64>,
     pub mixing: Vec<Option<f64>>,
+    /// The least that each value could be with any scores, if that is known.
+    pub floors: Vec<f64>,
     /// Whether the scores leave it nothing to measure.
     pub vacuity: Option<Vacuity>,
     /// Under `confidence`, for a value that is not a sum.
@@ -58,7 +60,7 @@ pub struct Selection<'a> {
 
 impl Selection<'_> {
     pub fn groups(&self) -> impl Iterator<Item = &[u32]> {
-        self.starts.windows(2).map(|range| &self.cells[range[0]..range[1]])
+        self.starts.array_windows().map(|&[start, end]| &self.cells[start..end])
     }
 }
 

@@ -1,5 +1,6 @@
 //! From the counts to the outcome: first what is wrong with the data, then each rule's values and verdict.
 
+mod absentees;
 mod aggregates;
 mod breakdown;
 mod catalog;
@@ -186,7 +187,7 @@ impl<'a> Run<'a> {
     /// A rule's strata, in order. Without `per` there is one, even if it has no rows.
     fn populations(&'a self, rule: &Rule, item: &ItemPlan) -> Vec<Population<'a>> {
         let sheets = self.sheets_of(item);
-        let cells = sheets.map(|sheet| sheet.map_or(Vec::new(), |sheet| sheet.population(rule)));
+        let cells = sheets.map(|sheet| sheet.map_or_default(|sheet| sheet.population(rule)));
         let strata = Partition::new(sheets, [&cells[0], &cells[1]], &self.keys(&rule.per));
         let label = self.labeller(rule, &rule.per, &strata);
         let mut populations: Vec<_> =

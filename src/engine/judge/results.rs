@@ -138,6 +138,7 @@ impl<'a> Run<'a> {
                 .notes
                 .extend(scarce.map(|(_, what)| format!("{RESTS_ON} {what}; `confidence 95%` would allow for chance")));
         }
+        outcome.notes.extend(self.absentees(rule, plans));
         if outcome.results.is_empty() {
             outcome.notes.push("no rows or groups are left to measure".into());
         } else if empty.iter().any(|place| !place.is_empty()) {
@@ -329,8 +330,7 @@ impl Stratum<'_> {
         for &id in order {
             let Node::Having { value, rows, .. } = self.run.graph.nodes[id] else { continue };
             let (label, by) = (self.labeller(id), self.run.graph.nodes.by(id));
-            let is_left_out =
-                |&group: &usize| self.slot(id, group) == Slot::LeftOut && self.slot(value, group).takes_part();
+            let is_left_out = |&group: &usize| self.is_dropped(id, value, group);
             for group in (0..self.slots(id).len()).filter(is_left_out).filter(|&group| seen.insert((by, group))) {
                 let rows = self.slot(rows, group).value().unwrap_or_default() as u64;
                 excluded.push((by, group, Exclusion { per: self.population.per.clone(), group: label(group), rows }));

@@ -8,6 +8,7 @@ use crate::check::row::RowId;
 use crate::diagnostic::Diagnostic;
 use crate::engine::scan::cause::{Cause, Wanted};
 use crate::plan::LeafPlan;
+use crate::syntax::ast::Role;
 use crate::{syntax, text};
 
 /// Some rows on which an expression is missing.
@@ -89,10 +90,12 @@ impl<'a> Run<'a> {
             let (message, span, help) = match cause {
                 Some(&Cause::Empty { column }) => {
                     let column = &self.graph.columns[column];
-                    let help = format!(
-                        "mend the data, or leave those rows out with `where {} is not missing`",
-                        syntax::as_name(&column.name)
-                    );
+                    let role = Role::named(&column.name).and_then(|role| self.graph.roles[role as usize].as_ref());
+                    let name = match role {
+                        Some(declared) if *declared != column.name => format!("`{}`", column.name),
+                        _ => syntax::as_name(&column.name),
+                    };
+                    let help = format!("mend the data, or leave those rows out with `where {name} is not missing`");
                     (
                         format!("`{}` is missing on {rows} that a rule uses; the first is {first}", column.name),
                         &column.span,

@@ -53,8 +53,7 @@ impl Stratum<'_> {
             }
         }
         let (rows, below, group) = scarcest?;
-        let counted =
-            nodes.name(below).filter(|name| *name != "total").map_or(String::new(), |name| format!(" of `{name}`"));
+        let counted = nodes.name(below).filter(|name| *name != "total").map_or_default(|name| format!(" of `{name}`"));
         Some((
             rows as u64,
             format!("only {}{counted}{}", text::counted(rows as u64, "row"), self.located(below, group, true)),

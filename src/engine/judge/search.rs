@@ -10,6 +10,7 @@ use super::Run;
 use super::sheet::Sheet;
 use super::stratum::Population;
 use crate::check::Rule;
+use crate::check::bounds::Real;
 use crate::check::node::{Dataset, Grouping, Leaf, Measure, NodeId, Question, Relative, Space};
 use crate::check::row::RowId;
 use crate::diagnostic::Diagnostic;
@@ -29,6 +30,8 @@ pub enum Ask {
         include_self: bool,
         by: Grouping,
     },
+    /// Whether it is too far from all others to break the Lipschitz condition with this constant.
+    Remote(Real),
     /// How many rows it is a neighbour of, over k.
     Reach {
         k: usize,
@@ -51,6 +54,12 @@ impl Ask {
             ),
             Question::Lipschitz { .. } | Question::Vote { .. } => (score(Grouping::default()), None, None),
         })
+    }
+
+    /// For a gate, the least that a row's score could be, where that may be more than 0.
+    pub fn floor(&self, rule: &Rule) -> Option<Ask> {
+        let Ask::Score(Question::Lipschitz { constant }, ..) = *self else { return None };
+        (rule.level != Level::Report).then_some(Ask::Remote(constant))
     }
 }
 
@@ -107,7 +116,7 @@ impl<'a> Run<'a> {
                     asks: IndexSet::new(),
                     leaves: IndexMap::new(),
                 });
-                job.asks.extend([score].into_iter().chain(isolation).chain(reach));
+                job.asks.extend([score.floor(rule), Some(score), isolation, reach].into_iter().flatten());
                 job.leaves.insert(id, (leaf, rule));
                 job.is_gate |= rule.level != Level::Report;
             }
@@ -165,7 +174,7 @@ impl<'a> Run<'a> {
                     )
                 }
                 Ask::Isolation { by, .. } => (groups(by), vec![true; cells.len()], Vec::new()),
-                Ask::Reach { .. } => Default::default(),
+                Ask::Reach { .. } | Ask::Remote(_) => Default::default(),
             })
             .collect();
         let queries = job.asks.iter().zip(&inputs).map(|(ask, (labels, marked, scores))| match *ask {
@@ -175,6 +184,7 @@ impl<'a> Run<'a> {
             }
             Ask::Score(Question::Lipschitz { constant }, ..) => Query::Lipschitz { constant: constant.0, scores },
             Ask::Score(Question::Vote { k, .. }, ..) => Query::Vote { k, ballots: labels },
+            Ask::Remote(constant) => Query::Remote { constant: constant.0 },
             Ask::Reach { k, include_self } => Query::Reach { k, include_self },
         });
 

@@ -152,6 +152,11 @@ impl<'a> Stratum<'a> {
         self.slots(node)[self.own_group(node, group)]
     }
 
+    /// Whether a `having` leaves out a group that its value has.
+    pub fn is_dropped(&self, having: NodeId, value: NodeId, group: usize) -> bool {
+        self.slot(having, group) == Slot::LeftOut && self.slot(value, group).takes_part()
+    }
+
     pub fn own_group(&self, node: NodeId, group: usize) -> usize {
         if self.is_grouped(node) { group } else { 0 }
     }

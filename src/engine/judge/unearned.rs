@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use super::results::Expression;
 use super::stratum::{Slot, Stratum};
 use super::vacuity::{Vacuity, are_alike};
-use crate::check::Graph;
-use crate::check::node::{Dataset, Leaf, Node, NodeId};
+use crate::check::node::{Aggregate, Dataset, Leaf, Node, NodeId};
 use crate::check::row::{Row, RowId};
-use crate::ops::Binary;
+use crate::check::{Comparison, Graph};
+use crate::ops::{Binary, Comparator};
 use crate::syntax::ast::{Level, Role};
 
 impl Stratum<'_> {
@@ -21,6 +21,7 @@ impl Stratum<'_> {
             (expression.class.is_none() && self.lacks_its_class(&parts), Vacuity::Class),
             (self.has_lost_a_group(root, &parts), Vacuity::LostGroup),
             (expression.lacks_strata || self.lacks_labels(&parts), Vacuity::Unlabelled),
+            (self.cannot_fall_short(expression, &parts), Vacuity::Remote),
         ];
         let found = self.of_gaps(&parts).or(others.into_iter().find_map(|(is_so, vacuity)| is_so.then_some(vacuity)));
         found.or_else(|| self.leans_on_its_reference(expression, &parts).then_some(Vacuity::SmallReference))
@@ -39,11 +40,34 @@ impl Stratum<'_> {
         }
     }
 
+    /// Whether a value could only be 1, or a lower limit on it is met by the least that it could be.
+    fn cannot_fall_short(&self, expression: &Expression, parts: &BTreeSet<NodeId>) -> bool {
+        let is_met = |comparison: &Comparison| {
+            let ([(measured, _), (limit, _)], required) = (comparison.sides.clone(), comparison.required());
+            let limit = self.run.graph.nodes.constant(limit);
+            matches!(required, Comparator::Greater | Comparator::AtLeast)
+                && limit.zip(self.floor(measured)).is_some_and(|(limit, floor)| required.judges(floor, limit))
+        };
+        parts.iter().any(|&id| self.floor(id) == Some(1.0)) || expression.value.comparisons.iter().any(is_met)
+    }
+
+    /// The least that any group's value could be, if that is known.
+    fn floor(&self, id: NodeId) -> Option<f64> {
+        let (nodes, mut leaf) = (&self.run.graph.nodes, id);
+        while let Node::Metric { value, .. } | Node::Having { value, .. } = nodes[leaf] {
+            leaf = value;
+        }
+        if let Node::Aggregate(Aggregate::Min | Aggregate::Mean | Aggregate::Median, x) = nodes[leaf] {
+            return self.floor(x);
+        }
+        let floors = self.measured.get(&leaf)?.floors.iter().zip(self.slots(id));
+        floors.filter(|(_, slot)| slot.takes_part()).map(|(&floor, _)| floor).reduce(f64::min)
+    }
+
     /// Whether some grouping has no group with a label, or compares its only one with what seems to be missing.
     fn lacks_labels(&self, parts: &BTreeSet<NodeId>) -> bool {
         let nodes = &self.run.graph.nodes;
-        let is_across =
-            |&id: &NodeId| matches!(nodes[id], Node::Aggregate(..) | Node::Reference(..) | Node::Test { .. });
+        let is_across = |&id: &NodeId| nodes[id].is_across_groups();
         let lacks = |id: NodeId| {
             let (partition, keys) = (&self.groups(id).partition, self.run.keys(nodes.by(id)));
             let is_real = |(&key, rank): (&RowId, u32)| self.run.catalog.labels(key).is_real(rank);
@@ -146,8 +170,7 @@ impl Stratum<'_> {
     /// The condition of a `having` that drops some group.
     fn dropping_condition(&self, id: NodeId) -> Option<NodeId> {
         let Node::Having { value, condition, .. } = self.run.graph.nodes[id] else { return None };
-        let is_dropped = |group| self.slot(id, group) == Slot::LeftOut && self.slot(value, group).takes_part();
-        (0..self.slots(id).len()).any(is_dropped).then_some(condition)
+        (0..self.slots(id).len()).any(|group| self.is_dropped(id, value, group)).then_some(condition)
     }
 
     /// A test of whether a node reads the model's output by group, be it as a role or spelt out again.

@@ -23,6 +23,7 @@ pub enum Vacuity {
     LostGroup,
     Unlabelled,
     SmallReference,
+    Remote,
 }
 
 impl Vacuity {
@@ -40,6 +41,7 @@ impl Vacuity {
             Vacuity::LostGroup => "a group of the baseline is not among those of the data",
             Vacuity::Unlabelled => "the groups to compare have missing labels",
             Vacuity::SmallReference => "the best-off group is too small to show a gap that a larger one does",
+            Vacuity::Remote => "the rows are so far apart that any scores would meet the limit",
         }
     }
 
@@ -54,6 +56,7 @@ impl Vacuity {
                 "check the data; if `NA` or the like is a real group, rename it with `group` and `if`"
             }
             Vacuity::SmallReference => "name the reference group with `against`",
+            Vacuity::Remote => "rows `2 / constant` apart may have any scores; lower `constant`, or use fewer features",
             _ => "a model that treats everyone alike has perfect parity, so such a result cannot pass",
         }
     }

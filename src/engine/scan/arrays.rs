@@ -15,10 +15,8 @@ use arrow_schema::{ArrowError, DataType, Field};
 use super::values::{Labels, Texts, Values};
 use crate::check::row::Literal;
 use crate::data::{Interner, strict_cast};
+use crate::limits::EXACT_INTEGERS;
 use crate::{text, vector};
-
-/// Whole numbers up to this size are exact in 64-bit floats.
-const LARGEST_EXACT: f64 = (1u64 << 53) as f64;
 
 /// Whether text is one of the ways in which a missing number is written.
 pub fn is_missing_number(text: &str) -> bool {
@@ -134,7 +132,7 @@ fn numbers(array: &ArrayRef, missing: &Missing) -> Result<Option<Values>, ArrowE
         return Ok(None);
     }
     let values = floats(array)?;
-    if matches!(kind, Int64 | UInt64) && vector::any(&values, |x| x.abs() >= LARGEST_EXACT) {
+    if matches!(kind, Int64 | UInt64) && vector::any(&values, |x| x.abs() >= EXACT_INTEGERS) {
         return Ok(None);
     }
     let single = matches!(kind, Float32 | Float16);
@@ -154,7 +152,7 @@ fn spelt(array: &ArrayRef) -> Result<StringArray, ArrowError> {
     let as_text =
         |array: &dyn Array| Ok::<_, ArrowError>(strict_cast(array, &DataType::Utf8)?.as_string::<i32>().clone());
     let times = match array.data_type() {
-        // A named zone would need a database of zones, so instants are shown in UTC.
+        // In UTC, one instant is one label whatever the zone of its file.
         DataType::Timestamp(unit, Some(_)) => {
             return as_text(&cast(array, &DataType::Timestamp(*unit, Some("+00:00".into())))?);
         }

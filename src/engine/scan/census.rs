@@ -35,13 +35,16 @@ impl Census {
 
     /// Whether more rows could change what is said.
     pub fn is_open(&self, plan: &CensusPlan) -> bool {
-        !matches!(plan.purpose, Purpose::Literals { .. })
-            || !plan.wanted.iter().all(|literal| self.wanted.contains_key(&literal.key))
+        match plan.purpose {
+            Purpose::Literals { .. } => !plan.wanted.iter().all(|literal| self.wanted.contains_key(&literal.key)),
+            Purpose::Dropped => !self.is_overfull(),
+            Purpose::Role(_) | Purpose::Sorted(_) => true,
+        }
     }
 
     pub fn update(&mut self, plan: &CensusPlan, view: &View, len: usize, live: Option<&[u8]>) {
         let seeks_numbers = match plan.purpose {
-            Purpose::Role(_) => false,
+            Purpose::Role(_) | Purpose::Dropped => false,
             Purpose::Literals { .. } => plan.wanted.iter().all(|literal| !literal.quoted),
             Purpose::Sorted(_) => true,
         };

@@ -117,7 +117,8 @@ impl Grid {
         self.axes.resize_with(keys.width, Axis::default);
         let most = (MOST_POINTS_PER_CELL * (keys.cells + count)).ilog2().min(u32::BITS - 1);
         (self.bits() <= most).then_some(())?;
-        let (wanted, mut untold) = (self.places(columns), self.places(&columns_from(keys.codes, keys.width, self.cells)));
+        let (wanted, mut untold) =
+            (self.places(columns), self.places(&columns_from(keys.codes, keys.width, self.cells)));
         (self.bits() <= most).then_some(())?;
         if self.points.len() != 1 << self.bits() {
             (self.points, self.cells) = (vec![UNKNOWN; 1 << self.bits()], 0);

@@ -3,6 +3,7 @@
 pub(super) mod arrays;
 pub(super) mod cause;
 pub(super) mod census;
+mod collapse;
 mod count;
 pub(super) mod frame;
 mod index;
@@ -27,11 +28,10 @@ use serde::{Deserialize, Serialize};
 use crate::check::Graph;
 use crate::check::node::Dataset;
 use crate::check::row::RowId;
-use crate::data::{Interner, headers_of};
+use crate::data::{FileSummary, Interner, headers_of};
 use crate::diagnostic::Diagnostic;
-use crate::outcome::FileSummary;
 use crate::plan::{Plan, Purpose, Scan};
-use crate::{limits, text};
+use crate::{limits, text, vector};
 use arrays::Missing;
 use census::Census;
 use count::Batch;
@@ -218,9 +218,19 @@ impl<'p> Accumulator<'p> {
             (Some(flags), None) => Some(flags.iter().map(|flag| flag & 1).collect()),
             (None, existing) => existing.clone(),
         };
+        let dropped = LazyCell::new(|| {
+            let others = |kept| vector::map(kept, |kept: u8| kept ^ 1);
+            kept.as_deref().map(|kept| {
+                existing.as_deref().map_or_else(|| others(kept), |all| vector::zip(all, kept, |all, kept| all ^ kept))
+            })
+        });
         for (plan, census) in self.scan.censuses.iter().zip(censuses) {
             if census.is_open(plan) {
-                let live = if matches!(plan.purpose, Purpose::Literals { .. }) { &existing } else { &kept };
+                let live = match plan.purpose {
+                    Purpose::Literals { .. } => &existing,
+                    Purpose::Dropped => &*dropped,
+                    Purpose::Role(_) | Purpose::Sorted(_) => &kept,
+                };
                 census.update(plan, &frame.view(rows, plan.value), frame.len, live.as_deref());
             }
         }

@@ -63,7 +63,11 @@ impl BruteForce {
                 };
                 rows().map(|a| f64::from(rows().all(|b| holds(a, b)))).collect()
             }
-            Query::Lipschitz { .. } => return None,
+            Query::Remote { constant } if total > 1.0 => {
+                let is_far = |a: usize, b: usize| 2.0 <= constant * self.squared[a][b].sqrt() + 1e-9;
+                rows().map(|a| f64::from(self.copies[a] == 1.0 && rows().all(|b| a == b || is_far(a, b)))).collect()
+            }
+            Query::Lipschitz { .. } | Query::Remote { .. } => return None,
             Query::Vote { k, ballots } => {
                 let of = |votes: bool| -> Vec<f64> {
                     rows().map(|row| if (ballots[row] != NO_VOTE) == votes { self.copies[row] } else { 0.0 }).collect()

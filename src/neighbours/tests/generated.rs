@@ -117,6 +117,7 @@ proptest! {
         let queries = [
             Query::Agreement { k: ks[0], include_self: include_self[0], labels },
             Query::Lipschitz { constant, scores },
+            Query::Remote { constant },
             Query::NoRival { k: ks[1], include_self: include_self[1], groups: labels, marked },
             Query::Reach { k: ks[2], include_self: include_self[2] },
             Query::Vote { k: ks[1], ballots },

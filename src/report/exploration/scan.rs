@@ -1,88 +1,15 @@
-//! The reports of `scan` and `repair`.
+//! The report of `scan`.
 
 use std::io::{self, Write};
 
-use super::article::{self, Article, Chapter};
-use super::document::Figure;
-use super::tables::{Line, Table};
-use super::{Format, Report, json, numbers};
-use crate::explore::repair::{Adjustment, Method, Repair, WEIGHT_COLUMN};
-use crate::explore::scan::{Cluster, Extreme, Scan, Spread};
+use super::{Shown, chapter, line, write};
+use crate::explore::scan::{Cluster, Scan, Spread};
+use crate::report::article::{Article, Chapter};
+use crate::report::tables::Line;
+use crate::report::{Format, Report, numbers};
 use crate::text::{self, counted, thousands};
 
 const MOST_SEGMENTS: usize = 10;
-
-/// Shows numbers, unless they are about too few rows.
-#[derive(Clone, Copy)]
-struct Shown {
-    min_cell: u64,
-    most_lines: usize,
-}
-
-impl Shown {
-    fn value(self, value: f64, rows: u64) -> f64 {
-        if rows < self.min_cell { f64::NAN } else { value }
-    }
-
-    fn text(self, value: f64, rows: u64) -> String {
-        numbers::beside(self.value(value, rows), &[])
-    }
-
-    fn rows(self, rows: u64) -> String {
-        if (1..self.min_cell).contains(&rows) { format!("under {}", self.min_cell) } else { thousands(rows) }
-    }
-
-    fn gap(self, spread: &Spread) -> f64 {
-        self.value(spread.gap, spread.low.rows.min(spread.high.rows))
-    }
-
-    fn end(self, end: &Extreme) -> String {
-        format!("{} {}", end.group, self.text(end.value, end.rows))
-    }
-
-    fn figure(
-        self,
-        caption: &str,
-        headers: &[&str],
-        labels: usize,
-        mut lines: Vec<Line>,
-        limits: Vec<f64>,
-    ) -> Option<Figure> {
-        let omitted = lines.len().saturating_sub(self.most_lines);
-        lines.truncate(self.most_lines);
-        let headers = headers.iter().map(|header| (*header).to_owned()).collect();
-        (!lines.is_empty())
-            .then(|| Figure::new(caption.into(), Table { headers, labels, lines, omitted, limits, ..Table::default() }))
-    }
-}
-
-fn line(cells: impl Into<Vec<String>>, value: Option<f64>) -> Line {
-    Line { cells: cells.into(), value, ..Line::default() }
-}
-
-fn chapter(heading: &str, sentence: String, figures: impl IntoIterator<Item = Figure>) -> Chapter {
-    Chapter {
-        heading: heading.into(),
-        sentences: vec![sentence],
-        figures: figures.into_iter().collect(),
-        ..Chapter::default()
-    }
-}
-
-fn write(
-    format: Format,
-    min_cell: u64,
-    report: &(impl serde::Serialize, &[crate::Diagnostic]),
-    build: impl FnOnce(Shown) -> Article,
-    out: &mut dyn Write,
-) -> io::Result<()> {
-    let min_cell = if format == Format::Text { 0 } else { min_cell };
-    if format == Format::Json {
-        json::write(&report.0, out)
-    } else {
-        article::write(format, report.1, |most_lines| build(Shown { min_cell, most_lines }), out)
-    }
-}
 
 impl Report for Scan {
     fn write(&self, format: Format, min_cell: u64, out: &mut dyn Write) -> io::Result<()> {
@@ -234,60 +161,5 @@ impl Scan {
                 Vec::new(),
             ),
         )
-    }
-}
-
-impl Report for Repair {
-    fn write(&self, format: Format, min_cell: u64, out: &mut dyn Write) -> io::Result<()> {
-        write(format, min_cell, &(self, &self.diagnostics), |shown| self.article(shown), out)
-    }
-}
-
-impl Repair {
-    fn article(&self, shown: Shown) -> Article {
-        let (by, is_resampled) = (self.by.join(", "), self.method == Method::Resample);
-        let adjusted = |change: &Adjustment| {
-            let [before, after] = change.rates.map(|rate| shown.value(rate, change.rows));
-            let how = if is_resampled {
-                vec![shown.rows(change.added)]
-            } else {
-                change.factors.map(|factor| shown.text(factor, change.rows)).into()
-            };
-            let rates = [before, after, change.target].map(|rate| numbers::beside(rate, &[]));
-            let cells: Vec<String> = [change.segment.clone(), change.group.clone(), shown.rows(change.rows)]
-                .into_iter()
-                .chain(how)
-                .chain(rates)
-                .collect();
-            Line { before: Some(before), ..line(cells, Some(after)) }
-        };
-        let (how, lead): (&[&str], _) = match &self.reference {
-            Some(reference) => (
-                &["added"],
-                format!(
-                    "added {} to {}, to bring each group's odds of a favorable truth towards those of {reference}",
-                    counted(self.added, "row"),
-                    thousands(self.rows)
-                ),
-            ),
-            None => (
-                &["if favorable", "if not"],
-                format!(
-                    "added the column {WEIGHT_COLUMN} to {}; train with it as the sample weight",
-                    counted(self.rows, "row")
-                ),
-            ),
-        };
-        let headers = [&["segment", &by, "rows"], how, &["rate", "now", "towards"]].concat();
-        let figure = shown.figure("", &headers, 2, self.changes.iter().map(adjusted).collect(), Vec::new());
-        let advice =
-            "train on the result, score the same test rows again, and see what it cost with `fairpolicy compare`"
-                .into();
-        Article {
-            title: "Repair".into(),
-            status: "REPORT",
-            lead: vec![lead, format!("seed {}", self.seed)],
-            chapters: vec![chapter("What changed", advice, figure)],
-        }
     }
 }
