@@ -79,15 +79,14 @@ impl Checker<'_> {
                 errors
                     .push(error.help("rows would be alike because they were treated alike; take it out of `features`"));
             }
-            let crossed = if is_gate { self.crossed_columns(leaf) } else { Vec::new() };
-            if let Some(column) = self.feature_columns(leaf).find(|c| protected.contains(c) || crossed.contains(c)) {
+            let grouped = if is_gate { self.protected_by_grouping(leaf) } else { Vec::new() };
+            if let Some(column) = self.feature_columns(leaf).find(|c| protected.contains(c) || grouped.contains(c)) {
                 let name = &self.columns.get(column).name;
                 let error = Diagnostic::error("foregone", format!("`{name}` is both protected and a feature"));
-                errors
-                    .push(error.help("rows would be compared only within their own group; take it out of `features`"));
-            }
-            if is_gate && self.declared.protected.is_empty() && crossed.is_empty() {
-                self.diagnostics.extend(self.groups_among_features(leaf).map(|warning| warning.at(&item.span)));
+                let or = if self.declared.protected.is_empty() { ", or list what is `protected`" } else { "" };
+                errors.push(error.help(format!(
+                    "rows would be compared only within their own group; take it out of `features`{or}"
+                )));
             }
             if is_gate && self.votes_on_nothing(leaf) {
                 let error = Diagnostic::error("foregone", "the features only say which rows are compared with which");
@@ -144,23 +143,15 @@ impl Checker<'_> {
         Ok((score.and_then(|score| self.stored_in(score)), protected))
     }
 
-    /// The columns that hold the groups across which a counterfactual looks, which are protected by that alone.
-    fn crossed_columns(&self, leaf: &Leaf) -> Vec<usize> {
-        match leaf.measure {
-            Measure::Relative(Relative::Neighbours { question: Question::Counterfactual { .. }, .. }) => {
-                leaf.by.iter().filter_map(|&by| self.stored_in(by)).collect()
-            }
-            _ => Vec::new(),
-        }
-    }
-
-    /// Groups may be occupations as well as sexes, so only `protected` can say whether they may make rows unlike.
-    fn groups_among_features(&self, leaf: &Leaf) -> Option<Diagnostic> {
-        let is_grouping = |&column: &usize| leaf.by.iter().any(|&by| self.stored_in(by) == Some(column));
-        let name = &self.columns.get(self.feature_columns(leaf).find(is_grouping)?).name;
-        let message = format!("`{name}` is a feature, so rows are compared mostly within their own group");
-        let help = "take it out of `features`, or name the groups that must be treated alike with `protected`";
-        Some(Diagnostic::warning("grouped-feature", message).help(help))
+    /// The columns of a `by` that are protected by that alone: those across which a counterfactual looks, and any
+    /// if the policy does not say which are.
+    fn protected_by_grouping(&self, leaf: &Leaf) -> Vec<usize> {
+        let is_counterfactual = matches!(
+            leaf.measure,
+            Measure::Relative(Relative::Neighbours { question: Question::Counterfactual { .. }, .. })
+        );
+        let by = leaf.by.iter().filter(|_| is_counterfactual || self.declared.protected.is_empty());
+        by.filter_map(|&by| self.stored_in(by)).collect()
     }
 
     fn feature_columns(&self, leaf: &Leaf) -> impl Iterator<Item = usize> {

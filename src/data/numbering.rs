@@ -6,6 +6,11 @@ use std::ops::Range;
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
+use crate::vector;
+
+/// So many entries stay in the nearest cache.
+const GUESSES: usize = 128;
+
 #[derive(Default)]
 pub struct Numbering {
     entries: HashTable<Entry>,
@@ -28,14 +33,14 @@ impl Entry {
         (self.head, &tails[self.tail_start..][..self.tail_bytes as usize])
     }
 
-    #[inline]
+    #[inline(always)]
     fn is(&self, (head, tail): (Tag, &[u8]), tails: &[u8]) -> bool {
         self.head == head && self.tail_bytes as usize == tail.len() && (tail.is_empty() || self.parts(tails).1 == tail)
     }
 }
 
 /// A cell's head and tail.
-#[inline]
+#[inline(always)]
 fn parts(text: &[u8], cell: Range<usize>) -> (Tag, &[u8]) {
     let cut = cell.end.min(cell.start + Tag::MOST_BYTES);
     (Tag::within(text, cell.start..cut), &text[cut..cell.end])
@@ -53,10 +58,27 @@ impl Numbering {
         self.entries.len()
     }
 
-    /// The numbers of those cells that have one. With nothing else in the loop, many reads from memory overlap.
-    pub fn known(&self, text: &[u8], cells: impl Iterator<Item = Range<usize>>) -> Vec<u32> {
-        let find = |cell| self.entries.find(hash(&self.hasher, cell), |entry| entry.is(cell, &self.tails));
-        cells.map(|cell| find(parts(text, cell)).map_or(Numbering::UNKNOWN, |entry| entry.number)).collect()
+    /// The numbers of those cells that have one.
+    pub fn known(&self, text: &[u8], mut cells: impl Iterator<Item = Range<usize>>) -> Vec<u32> {
+        let (mut numbers, mut guessed) = (Vec::with_capacity(cells.size_hint().0), Vec::new());
+        // An entry is guessed by its hash alone, and read once it has had time to arrive from memory.
+        let guess = |cell| {
+            let cell = parts(text, cell);
+            let entry = self.entries.find(hash(&self.hasher, cell), |_| true);
+            vector::prefetch(entry);
+            (entry, cell)
+        };
+        let confirm = |(guess, cell): (Option<&Entry>, _)| {
+            let is_it = |entry: &Entry| entry.is(cell, &self.tails);
+            if is_it(guess?) { guess } else { self.entries.find(hash(&self.hasher, cell), is_it) }.map(|it| it.number)
+        };
+        loop {
+            guessed.extend(cells.by_ref().take(GUESSES).map(guess));
+            if guessed.is_empty() {
+                return numbers;
+            }
+            numbers.extend(guessed.drain(..).map(|guess| confirm(guess).unwrap_or(Numbering::UNKNOWN)));
+        }
     }
 
     /// The number of the cell at this place in `text`. If it has none yet, it gets `new`.

@@ -2,10 +2,12 @@
 
 use std::ops::Range;
 
+use rayon::prelude::*;
+
 use super::Query;
 use super::line::Line;
 use super::search::Job;
-use super::space::{RowScores, Space};
+use super::space::{RowScores, Space, VALUES_PER_TASK};
 use crate::stats::extremes;
 
 /// What the difference may exceed its allowance by.
@@ -61,7 +63,8 @@ impl<'a> Condition<'a> {
         let sites = 0..self.space.sites();
         let (up, down) = rayon::join(|| self.sweep(line, sites.clone()), || self.sweep(line, sites.clone().rev()));
         let passes = RowScores::new(self.space);
-        up.iter().zip(down).enumerate().for_each(|(place, (up, down))| passes.set(place, f64::from(up & down)));
+        let both = up.par_iter().zip(down).with_min_len(VALUES_PER_TASK);
+        both.enumerate().for_each(|(place, (up, down))| passes.set(place, f64::from(up & down)));
         passes.into_vec()
     }
 

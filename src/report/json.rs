@@ -77,3 +77,17 @@ impl Formatter for Layout {
         self.close(out, b'}')
     }
 }
+
+#[test]
+fn only_what_is_nested_deeply_shares_a_line() {
+    let written = |value: &serde_json::Value| {
+        let mut text = Vec::new();
+        write(value, &mut text).unwrap();
+        String::from_utf8(text).unwrap()
+    };
+    let shallow = serde_json::json!({"a": [], "b": {}, "c": [[1, null], {"d": [[["e"]]]}]});
+    assert_eq!(written(&shallow), format!("{shallow:#}\n"));
+    let deep = serde_json::json!([[[[[[{"a": [1, 2], "b": {}}, 3]]]]]]);
+    assert_eq!(written(&deep).lines().nth(6), Some(r#"            {"a": [1, 2], "b": {}},"#));
+    assert_eq!(serde_json::from_str::<serde_json::Value>(&written(&deep)).unwrap(), deep);
+}

@@ -154,3 +154,20 @@ fn init_lists_only_features_that_a_gate_takes() {
     assert!(folder.read("fairness.fair").contains("\nfeatures text(children);"));
     assert_eq!(folder.run(&["check"]).status, 1);
 }
+
+#[test]
+fn init_reads_a_column_that_is_named_like_a_role_as_the_column() {
+    let row = |i: usize| format!("{},{},0.{},{}\n", ["F", "M"][i % 2], 500 + i % 50, i % 7, u8::from(i % 7 > 3));
+    let data = (0..200).fold("sex,score,p,prediction\n".to_owned(), |text, i| text + &row(i));
+    let folder = Folder::with(&[("data.csv", &data)]);
+    folder.run(&["init", "data.csv", "--score", "p"]);
+    let found = folder.run(&["check", "--format", "json"]).json();
+    let features = &found["rules"].as_array().unwrap().last().unwrap()["features"];
+    assert_eq!((&features[0]["name"], &features[1]), (&"score".into(), &().into()), "{}", folder.read("fairness.fair"));
+}
+
+#[test]
+fn explain_keeps_all_of_a_comment() {
+    let policy = "# Paper: our audit manual\nmetric miss = fn / total; report miss";
+    assert!(Folder::with(&[]).run(&["explain", "-e", policy]).out.contains("Paper: our audit manual"));
+}

@@ -70,6 +70,20 @@ fn data_can_come_from_standard_input() {
 }
 
 #[test]
+#[cfg(unix)]
+fn a_report_does_not_replace_a_baseline_on_standard_input() {
+    let folder = Folder::with(&[("new.csv", &unfair()), ("old.txt", &unfair())]);
+    let policy = "require selection_rate >= baseline(selection_rate)";
+    let status = |output: &str| {
+        let mut command = folder.command(&["check", "-e", policy, "new.csv", "--baseline", "-", "--output", output]);
+        command.stdin(std::fs::File::open(folder.path("old.txt")).unwrap()).output().unwrap().status.code()
+    };
+    assert_eq!((status("text=old.txt"), folder.read("old.txt")), (Some(2), unfair()));
+    assert_eq!(status("json=report.json"), Some(0));
+    assert!(folder.run(&["verify", "report.json"]).err.contains("the baseline came from standard input"));
+}
+
+#[test]
 fn a_policy_may_have_a_byte_order_mark_and_windows_line_ends() {
     let policy = "\u{feff}# Parity.\r\ndata \"data.csv\";\r\nrequire demographic_parity(by sex)\r\n  < 0.1;\r\n";
     let folder = Folder::with(&[("model/gate.fair", policy), ("model/data.csv", &unfair())]);

@@ -1,6 +1,6 @@
 //! Gates that would pass because groups are compared with too little, or with nothing.
 
-use crate::support::{Folder, assert_said, assert_verdict, assert_verdicts, table};
+use crate::support::{Folder, assert_said, assert_verdict, assert_verdicts, outcome, table};
 
 /// Each group with how many of its rows are selected, and how many it has.
 fn selections(groups: &[(&str, usize, usize)]) -> String {
@@ -98,7 +98,7 @@ fn a_margin_that_no_data_can_exceed_is_refused() {
 }
 
 #[test]
-fn a_counterfactual_cannot_have_its_groups_as_a_feature() {
+fn a_gate_on_neighbours_cannot_have_its_groups_as_a_feature() {
     let data = (0..6).fold("sex,x,prediction\n".to_owned(), |text, x| text + &format!("F,{x},0\nM,{x},1\n"));
     assert_verdicts(
         &data,
@@ -106,6 +106,10 @@ fn a_counterfactual_cannot_have_its_groups_as_a_feature() {
             ("require counterfactual_consistency(features=[x, sex], by sex) > 0.9", "error"),
             ("require counterfactual_consistency(features=[x], by sex) > 0.9", "fail"),
             ("report counterfactual_consistency(features=[x, sex], by sex)", "none"),
+            ("protected x; require counterfactual_consistency(features=[sex], by sex) > 0.9", "error"),
+            ("require consistency(features=[x, sex], by sex) > 0.9", "error"),
+            ("require consistency(features=[x], by sex) > 0.9", "fail"),
+            ("protected sex; require consistency(features=[x], by x) > 0.9", "fail"),
         ],
     );
 }
@@ -141,5 +145,60 @@ fn a_confidence_that_reaches_no_rule_is_pointed_out() {
         folder.write("fairness.fair", &format!("import \"shared.fair\"; confidence 95%; {own}"));
         let said = folder.run(&["check", "data.csv", "--format", "json"]).json()["diagnostics"].to_string();
         assert_eq!(said.contains("its `confidence` does nothing"), is_idle, "{said}");
+    }
+}
+
+#[test]
+fn the_labels_that_a_condition_lumps_together_are_shown() {
+    let gate = "prediction decision != \"denied\"; require demographic_parity(by sex) < 0.1";
+    let lines = [("F,denied", 1), ("F,granted", 3), ("M,denied", 1), ("M,granted", 3), ("F,declined", 3)];
+    assert_said(&table("sex,decision", &lines), &[(gate, "treats `declined` and `granted` alike")]);
+    assert_said(&table("sex,decision", &lines[..4]), &[(gate, "")]);
+}
+
+#[test]
+fn a_lipschitz_limit_that_any_scores_would_meet_is_undecided() {
+    // Only the first two rows are less than 2 apart, so at least 0.8 of all rows meet the condition, and 0.6 of A's.
+    let rows = [0, 1, 10, 20, 30, 40, 50, 60, 70, 80].into_iter().enumerate();
+    let rows = rows.map(|(row, x)| format!("{},{x},{x},0.{}\n", if row < 5 { "A" } else { "B" }, row % 2));
+    let data = "g,x,y,score\n".to_owned() + &rows.collect::<String>();
+    for (features, far) in [("x", 2.0), ("x, y", 1.5)] {
+        let call = |clauses: &str| format!("lipschitz_consistency(features=[{features}], scale=\"none\"{clauses})");
+        assert_verdicts(
+            &data,
+            &[
+                (&format!("require {} >= 0.8", call("")), "undecided"),
+                (&format!("require 0.8 <= {}", call("")), "undecided"),
+                (&format!("require {} > 0.8", call("")), "pass"),
+                (&format!("require {} >= 0.8", call(", constant=0.01")), "fail"),
+                (&format!("require {} > 0.99", call(&format!(", constant={far}"))), "undecided"),
+                (&format!("require {} >= 0.7", call(", by g")), "pass"),
+                (&format!("require {} >= 0.6", call(", by g")), "undecided"),
+                (&format!("require {} >= 0.6", call(", by g, agg min")), "undecided"),
+                (&format!("require {} >= 0.7", call(", by g, having mean_of(x) > 40")), "undecided"),
+                (&format!("require {} < 0.1", call(", by g, agg range")), "pass"),
+                (&format!("require {} < 0.1", call(&format!(", constant={far}, by g, agg range"))), "undecided"),
+            ],
+        );
+    }
+}
+
+#[test]
+fn a_group_that_a_where_removes_whole_is_named() {
+    let lines = [("W,50,1,1", 40), ("W,50,0,1", 40), ("W,9,0,1", 1), ("B,50,1,1", 40), ("B,50,0,1", 40)];
+    let data = table("race,income,prediction,n", &[&lines[..], &[("Z,9,0,1", 5), ("Y,9,0,0", 1)]].concat());
+    let gate = "require demographic_parity(by race) < 0.1";
+    for (policy, absent) in [
+        (format!("where income > 10; {gate}"), "`Y` and `Z`"),
+        (format!("{gate} where income > 10"), "`Y` and `Z`"),
+        (format!("frequency n; where income > 10; {gate}"), "`Z`"),
+        (format!("where n > 0; {gate} where income > 10"), "`Y` and `Z`"),
+        ("where income > 10; require selection_rate > 0.1 per race".into(), "`Y` and `Z`"),
+        (format!("where race in [\"W\", \"B\"]; {gate}"), ""),
+        ("where income > 10; report demographic_parity(by race)".into(), ""),
+    ] {
+        let notes = outcome(&policy, &data)["rules"][0]["notes"].clone();
+        let expected = format!("not measured, as `where` left no rows: {absent} of `race`");
+        assert_eq!(notes, serde_json::json!(Vec::from_iter((!absent.is_empty()).then_some(expected))), "{policy}");
     }
 }

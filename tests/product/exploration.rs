@@ -309,3 +309,16 @@ fn reweighing_parquet_files_keeps_their_columns_whether_or_not_they_are_alike() 
     assert!(reweighed("unlike").contains("\nM,4.0,0,2.0\nF,5.5,0,"));
     assert!(reweighed("keyed").starts_with("sex,x,truth,year,fair_weight\nF,1,0,1,"));
 }
+
+#[test]
+fn scan_keeps_a_listed_number_that_differs_on_every_row() {
+    let row = |i: usize| format!("{},{i},{}\n", ["F", "M"][i % 2], u8::from(i % 2 == 1 || i >= 1000));
+    let folder =
+        Folder::with(&[("data.csv", &(0..4000).fold("sex,income,prediction\n".to_owned(), |text, i| text + &row(i)))]);
+    let scan = |features: &str| {
+        let policy = format!("{features} require demographic_parity(by sex) < 0.1");
+        folder.run(&["scan", "-e", &policy, "data.csv", "--format", "json"]).json()
+    };
+    assert_eq!(scan("features income;")["segments"][0]["gap"], 1.0);
+    assert!(scan("")["diagnostics"].to_string().contains("`income` differs on every row"));
+}

@@ -38,6 +38,7 @@ pub struct Catalog {
 }
 
 /// One way in which a label is written.
+#[derive(Clone, Copy)]
 struct Spelling<'a> {
     text: &'a str,
     dataset: usize,
@@ -194,7 +195,7 @@ struct Placed<'a> {
     /// Most comparisons are settled by this, without reading the key from elsewhere in memory.
     place: u128,
     key: &'a str,
-    spelling: &'a Spelling<'a>,
+    spelling: Spelling<'a>,
 }
 
 /// Sorts spellings by their keys: as bins, else as numbers if all are, else as text.
@@ -208,7 +209,8 @@ fn in_order<'a>(keyed: &'a [(String, Spelling)], source: &Row) -> Vec<Placed<'a>
         None => u128::from_be_bytes(std::array::from_fn(|at| key.as_bytes().get(at).copied().unwrap_or(0))),
     };
     let placed = keyed.par_iter().with_min_len(LEAST_SHARED);
-    let mut placed: Vec<Placed> = placed.map(|(key, spelling)| Placed { place: place(key), key, spelling }).collect();
+    let mut placed: Vec<Placed> =
+        placed.map(|(key, spelling)| Placed { place: place(key), key, spelling: *spelling }).collect();
     // Whole numbers above 2^53 share a float.
     let exactly = |key: &'a str| (are_numbers.then(|| key.parse::<i128>().ok()), key);
     placed.par_sort_unstable_by(|a, b| a.place.cmp(&b.place).then_with(|| exactly(a.key).cmp(&exactly(b.key))));

@@ -52,7 +52,7 @@ impl Stratum<'_> {
             move |cell: u32| answers[&cell].iter().copied()
         };
         let unweighted = Leaf { weight: None, ..leaf.clone() };
-        let mean_square = |ask: &Ask, cells: &[u32], of: &dyn Fn(f64) -> f64| {
+        let mean_square = |ask: &Ask, cells: &[u32], of: &(dyn Fn(f64) -> f64 + Sync)| {
             let reach = answers(ask);
             mean_of_scores(sheet, &unweighted, cells, |cell| reach(cell).map(|reach| of(reach).powi(2)), None).ok()
         };

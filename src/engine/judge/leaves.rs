@@ -1,5 +1,7 @@
 //! Rolls cells up into each group's value of a leaf.
 
+use rayon::prelude::*;
+
 use super::sheet::Sheet;
 use super::stratum::{Reason, Slot, Stratum};
 use super::vacuity::Vacuity;
@@ -159,16 +161,21 @@ pub fn mean_of_scores<S: Iterator<Item = f64>>(
     sheet: &Sheet,
     leaf: &Leaf,
     cells: &[u32],
-    scores: impl Fn(u32) -> S,
+    scores: impl Fn(u32) -> S + Sync,
     influence: Option<(&mut Influence, f64)>,
 ) -> Result<f64, Reason> {
-    let (mut sum, mut total) = (Sum::default(), Sum::default());
-    for &cell in cells {
-        let weight = sheet.kept_weights(leaf.weight, cell);
+    let of_cell = |&cell: &u32| {
+        let (weight, mut sums) = (sheet.kept_weights(leaf.weight, cell), [Sum::default(); 2]);
         for (row, score) in scores(cell).enumerate() {
-            sum.add(weight(row) * score);
-            total.add(weight(row));
+            sums[0].add(weight(row) * score);
+            sums[1].add(weight(row));
         }
+        sums
+    };
+    let (mut sum, mut total) = (Sum::default(), Sum::default());
+    for [more, weight] in cells.par_iter().map(of_cell).collect::<Vec<_>>() {
+        sum.merge(more);
+        total.merge(weight);
     }
     let (mean, denominator) = (sum.value() / total.value(), total.value());
     if let Some((influence, inflation)) = influence {

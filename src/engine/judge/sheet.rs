@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use arrow_buffer::ScalarBuffer;
+use rayon::prelude::*;
 
 use super::catalog::Catalog;
 use crate::check::row::RowId;
@@ -12,6 +13,9 @@ use crate::engine::scan::table::Table;
 use crate::engine::scan::values::Values;
 use crate::plan::{Kept, Quantity, TablePlan};
 use crate::stats::moments::Moments;
+
+/// Fresh memory is slow to come by, so long columns are copied on all threads.
+const VALUES_PER_COPY: usize = 1 << 19;
 
 pub struct Sheet<'a> {
     /// Its place among the tables of its scan.
@@ -116,7 +120,12 @@ impl<'a> Sheet<'a> {
 
     /// What some cells keep, one cell after another.
     pub fn kept_of_all(&self, kept: Kept, cells: &[u32]) -> Vec<f64> {
-        cells.iter().map(|&cell| self.kept(kept, cell)).collect::<Vec<_>>().concat()
+        let parts = Vec::from_iter(cells.iter().flat_map(|&cell| self.kept(kept, cell).chunks(VALUES_PER_COPY)));
+        let mut all = vec![0.0; parts.iter().map(|part| part.len()).sum()];
+        let mut rest = &mut all[..];
+        let places = Vec::from_iter(parts.iter().filter_map(|part| rest.split_off_mut(..part.len())));
+        places.into_par_iter().zip(parts).for_each(|(place, part)| place.copy_from_slice(part));
+        all
     }
 
     /// How many rows a cell keeps. Only a feature can have several values on a row.

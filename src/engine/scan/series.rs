@@ -8,7 +8,7 @@ use super::values::number_distinct;
 use super::{Accumulator, Spellings};
 use crate::check::row::Row;
 use crate::plan::Kept;
-use crate::text;
+use crate::{text, vector};
 
 pub enum Series {
     /// NaN is a missing value.
@@ -21,6 +21,9 @@ impl Series {
     /// Numbers if every kept value is one or is missing, and else labels.
     pub fn new(mut values: Vec<f64>, spellings: &Spellings) -> Series {
         let spelling = |value: f64| label_of(value).map(|code| spellings.text(code));
+        if !values.is_empty() && !vector::any(&values, f64::is_nan) {
+            return Series::Numbers(values);
+        }
         if values.iter().any(|value| !value.is_nan())
             && values.iter().filter_map(|&value| spelling(value)).all(is_missing_number)
         {
