@@ -111,6 +111,8 @@ pub enum Reduction {
 
 /// How the note starts that tells of the fewest rows behind a verdict.
 pub(crate) const RESTS_ON: &str = "this verdict rests on";
+/// How the note starts that names the labels which a `where` has removed.
+pub(crate) const NOT_MEASURED: &str = "not measured, as `where` left no rows:";
 
 impl Outcome {
     pub(crate) const SCHEMA: u32 = 1;

@@ -26,15 +26,13 @@ pub enum Purpose {
 }
 
 impl Graph {
-    /// The `by` and `per` columns of a gate, if it has a `where` and none that reads them.
-    pub fn unasked_groupings(&self, rule: &Rule) -> BTreeSet<RowId> {
-        let filtered = BTreeSet::from_iter(self.rows.columns(self.filter.iter().chain(&rule.filters).copied()));
-        if filtered.is_empty() || rule.level == Level::Report {
+    /// The `by` and `per` columns of a gate, if a `where` narrows its population.
+    pub fn filtered_groupings(&self, rule: &Rule) -> BTreeSet<RowId> {
+        if rule.level == Level::Report || self.filter.is_none() && rule.filters.is_empty() {
             return BTreeSet::new();
         }
         let leaves = rule.items[0].leaves(&self.nodes).filter(|(_, leaf)| leaf.dataset == Dataset::Current);
-        let columns = leaves.flat_map(|(_, leaf)| leaf.by.iter()).chain(&rule.per).copied();
-        columns.filter(|&by| self.rows.columns([by]).all(|column| !filtered.contains(&column))).collect()
+        leaves.flat_map(|(_, leaf)| leaf.by.iter()).chain(&rule.per).copied().collect()
     }
 }
 
@@ -78,7 +76,7 @@ pub fn plan(graph: &Graph, dataset: Dataset) -> Vec<CensusPlan> {
         purpose: Purpose::Role(role),
     }));
     if graph.filter.is_some() && dataset == Dataset::Current {
-        let groupings = graph.rules.iter().flat_map(|rule| graph.unasked_groupings(rule));
+        let groupings = graph.rules.iter().flat_map(|rule| graph.filtered_groupings(rule));
         let keys = BTreeSet::from_iter(groupings.map(|by| graph.rows.unmarked(by)));
         censuses.extend(keys.into_iter().map(|value| CensusPlan {
             value,

@@ -252,9 +252,11 @@ pub fn tally(outcome: &Outcome) -> Vec<String> {
     }
     let rows = excluded.values().copied().fold(0, u64::saturating_add);
     parts.extend((data.dropped > 0).then(|| format!("{} dropped by `where`", counted(data.dropped, "more row"))));
-    parts.push(match excluded.len() {
-        0 => "no group left out".into(),
-        groups => format!("{} of {} left out", counted(groups as u64, "group"), counted(rows, "row")),
+    let mut notes = outcome.rules.iter().flat_map(|rule| &rule.notes);
+    parts.extend(match excluded.len() {
+        0 if notes.any(|note| note.starts_with(crate::outcome::NOT_MEASURED)) => None,
+        0 => Some("no group left out".into()),
+        groups => Some(format!("{} of {} left out", counted(groups as u64, "group"), counted(rows, "row"))),
     });
     parts
 }

@@ -1,6 +1,6 @@
 //! Gates that would pass because groups are compared with too little, or with nothing.
 
-use crate::support::{Folder, assert_said, assert_verdict, assert_verdicts, outcome, table};
+use crate::support::{Folder, assert_said, assert_verdict, assert_verdicts, check, outcome, table};
 
 /// Each group with how many of its rows are selected, and how many it has.
 fn selections(groups: &[(&str, usize, usize)]) -> String {
@@ -158,28 +158,42 @@ fn the_labels_that_a_condition_lumps_together_are_shown() {
 
 #[test]
 fn a_lipschitz_limit_that_any_scores_would_meet_is_undecided() {
-    // Only the first two rows are less than 2 apart, so at least 0.8 of all rows meet the condition, and 0.6 of A's.
-    let rows = [0, 1, 10, 20, 30, 40, 50, 60, 70, 80].into_iter().enumerate();
-    let rows = rows.map(|(row, x)| format!("{},{x},{x},0.{}\n", if row < 5 { "A" } else { "B" }, row % 2));
+    // Two rows of each group are less than 2 apart, so at least 0.5 of A's rows meet the condition, and 0.75 of B's.
+    let rows = [0, 1, 10, 20, 30, 31, 40, 50, 60, 70, 80, 90].into_iter().enumerate();
+    let rows = rows.map(|(row, x)| format!("{},{x},{x},0.{}\n", if row < 4 { "A" } else { "B" }, row % 2));
     let data = "g,x,y,score\n".to_owned() + &rows.collect::<String>();
-    for (features, far) in [("x", 2.0), ("x, y", 1.5)] {
-        let call = |clauses: &str| format!("lipschitz_consistency(features=[{features}], scale=\"none\"{clauses})");
-        assert_verdicts(
-            &data,
-            &[
-                (&format!("require {} >= 0.8", call("")), "undecided"),
-                (&format!("require 0.8 <= {}", call("")), "undecided"),
-                (&format!("require {} > 0.8", call("")), "pass"),
-                (&format!("require {} >= 0.8", call(", constant=0.01")), "fail"),
-                (&format!("require {} > 0.99", call(&format!(", constant={far}"))), "undecided"),
-                (&format!("require {} >= 0.7", call(", by g")), "pass"),
-                (&format!("require {} >= 0.6", call(", by g")), "undecided"),
-                (&format!("require {} >= 0.6", call(", by g, agg min")), "undecided"),
-                (&format!("require {} >= 0.7", call(", by g, having mean_of(x) > 40")), "undecided"),
-                (&format!("require {} < 0.1", call(", by g, agg range")), "pass"),
-                (&format!("require {} < 0.1", call(&format!(", constant={far}, by g, agg range"))), "undecided"),
-            ],
-        );
+    for features in ["x", "x, y"] {
+        for (policy, verdict) in [
+            ("require near >= 0.6", "undecided"),
+            ("require 1 - near <= 0.4", "undecided"),
+            ("require near >= 0.6 confidence 60%", "undecided"),
+            ("require near >= 0.7", "pass"),
+            ("require near between 0.7 and 1", "pass"),
+            ("require near >= 0.6 or mean_of(x) > 1", "pass"),
+            ("require near(c=0.01) >= 0.6", "fail"),
+            ("require near(c=2) > 0.99", "undecided"),
+            ("require near(by g) >= 0.8", "pass"),
+            ("require near(by g) >= 0.75", "undecided"),
+            ("require near(by g, having mean_of(x) < 20) >= 0.75", "pass"),
+            ("require near(by g, agg min) >= 0.75", "pass"),
+            ("require near(by g, agg min) >= 0.5", "undecided"),
+            ("require near(by g, agg range) < 0.4", "pass"),
+            ("require near(by g, agg range) < 0.6", "undecided"),
+            ("group high = x > 35; require near(by high, agg min) > 0.9", "undecided"),
+        ] {
+            let near = format!("lipschitz_consistency(constant=c, features=[{features}], scale=\"none\")");
+            assert_verdict(&format!("metric near(c = 1) = {near}; {policy}"), &data, verdict);
+        }
+    }
+}
+
+#[test]
+fn matched_pairs_are_measured_however_far_apart() {
+    let gates = ["consistency(k=1)", "lipschitz_consistency"]
+        .map(|metric| format!("prediction score > 0.5; features x; require {metric} > 0.9"));
+    for (score, verdict) in [("0.9", "pass"), ("0.1", "fail")] {
+        let data = format!("sex,x,score\nF,0,0.1\nM,0,0.1\nM,9,0.9\nF,9,{score}\n");
+        gates.iter().for_each(|gate| assert_verdict(gate, &data, verdict));
     }
 }
 
@@ -194,11 +208,13 @@ fn a_group_that_a_where_removes_whole_is_named() {
         (format!("frequency n; where income > 10; {gate}"), "`Z`"),
         (format!("where n > 0; {gate} where income > 10"), "`Y` and `Z`"),
         ("where income > 10; require selection_rate > 0.1 per race".into(), "`Y` and `Z`"),
-        (format!("where race in [\"W\", \"B\"]; {gate}"), ""),
+        (format!("where race is not missing; where n > 0; {gate} where income > 10"), "`Y` and `Z`"),
+        ("where race != \"W\" or income > 10; require rows(by race) > 0".into(), ""),
         ("where income > 10; report demographic_parity(by race)".into(), ""),
     ] {
         let notes = outcome(&policy, &data)["rules"][0]["notes"].clone();
         let expected = format!("not measured, as `where` left no rows: {absent} of `race`");
+        assert_eq!(check(&policy, &data).out.contains("no group left out"), absent.is_empty(), "{policy}");
         assert_eq!(notes, serde_json::json!(Vec::from_iter((!absent.is_empty()).then_some(expected))), "{policy}");
     }
 }

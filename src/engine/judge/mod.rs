@@ -4,6 +4,7 @@ mod absentees;
 mod aggregates;
 mod breakdown;
 mod catalog;
+mod floors;
 mod individual;
 mod interval;
 mod label_faults;

@@ -94,6 +94,8 @@ pub struct Stratum<'a> {
     pub population: &'a Population<'a>,
     /// Whether a test without `against` takes the group that each is most clearly below, and not the best-off one.
     pub takes_clearest_reference: bool,
+    /// The level of its intervals, if it has any.
+    pub confidence: Option<f64>,
     groupings: Map<Grouping, Groups>,
     slots: Map<NodeId, Vec<Slot>>,
     pub measured: Map<NodeId, Measured>,
@@ -132,6 +134,7 @@ impl<'a> Stratum<'a> {
             rule,
             population,
             takes_clearest_reference: false,
+            confidence: rule.confidence,
             groupings: Map::default(),
             slots: Map::default(),
             measured: Map::default(),
@@ -178,7 +181,7 @@ impl<'a> Stratum<'a> {
 
     /// Works out a node's intervals, if the rule has `confidence`.
     pub fn estimate(&mut self, node: NodeId) {
-        if let Some(level) = self.rule.confidence.filter(|_| !self.intervals.contains_key(&node)) {
+        if let Some(level) = self.confidence.filter(|_| !self.intervals.contains_key(&node)) {
             let intervals = super::interval::intervals(self, node, level);
             self.intervals.insert(node, intervals);
         }
@@ -186,6 +189,11 @@ impl<'a> Stratum<'a> {
 
     pub fn interval(&self, node: NodeId, group: usize) -> Option<&Interval> {
         self.intervals.get(&node)?[self.own_group(node, group)].as_ref()
+    }
+
+    /// Gives a node its values, so that it is not evaluated.
+    pub fn assume(&mut self, node: NodeId, slots: Vec<Slot>) {
+        self.slots.insert(node, slots);
     }
 
     /// Evaluates nodes that come after their inputs.
@@ -289,7 +297,7 @@ impl<'a> Stratum<'a> {
         [left, right]: [NodeId; 2],
         difference: Option<NodeId>,
     ) -> Vec<Slot> {
-        let Some(difference) = difference.filter(|_| self.rule.confidence.is_some()) else {
+        let Some(difference) = difference.filter(|_| self.confidence.is_some()) else {
             return self.paired(id, left, right, |x, y, _| Slot::flag(comparator.judges(x, y)));
         };
         let nodes = &self.run.graph.nodes;

@@ -5,23 +5,25 @@ use std::collections::BTreeSet;
 use super::results::Expression;
 use super::stratum::{Slot, Stratum};
 use super::vacuity::{Vacuity, are_alike};
-use crate::check::node::{Aggregate, Dataset, Leaf, Node, NodeId};
+use crate::check::Graph;
+use crate::check::node::{Dataset, Leaf, Node, NodeId};
 use crate::check::row::{Row, RowId};
-use crate::check::{Comparison, Graph};
-use crate::ops::{Binary, Comparator};
+use crate::ops::Binary;
 use crate::syntax::ast::{Level, Role};
 
 impl Stratum<'_> {
     pub fn of_gate(&self, expression: &Expression) -> Option<Vacuity> {
         let root = (self.rule.level != Level::Report).then_some(expression.value.node)?;
         let parts = self.current_parts(root);
+        let is_floored = |id: &NodeId| self.measured.get(id).is_some_and(|measured| !measured.floors.is_empty());
+        let floored = Vec::from_iter(parts.iter().copied().filter(is_floored));
         let others = [
             (self.has_lone_group(&parts), Vacuity::OneGroup),
             (self.hides_a_group(root, &parts), Vacuity::Having),
             (expression.class.is_none() && self.lacks_its_class(&parts), Vacuity::Class),
             (self.has_lost_a_group(root, &parts), Vacuity::LostGroup),
             (expression.lacks_strata || self.lacks_labels(&parts), Vacuity::Unlabelled),
-            (self.cannot_fall_short(expression, &parts), Vacuity::Remote),
+            (self.is_held_up(expression, &floored), Vacuity::Remote),
         ];
         let found = self.of_gaps(&parts).or(others.into_iter().find_map(|(is_so, vacuity)| is_so.then_some(vacuity)));
         found.or_else(|| self.leans_on_its_reference(expression, &parts).then_some(Vacuity::SmallReference))
@@ -38,30 +40,6 @@ impl Stratum<'_> {
             severe.evaluate(&expression.order);
             fails(&severe)
         }
-    }
-
-    /// Whether a value could only be 1, or a lower limit on it is met by the least that it could be.
-    fn cannot_fall_short(&self, expression: &Expression, parts: &BTreeSet<NodeId>) -> bool {
-        let is_met = |comparison: &Comparison| {
-            let ([(measured, _), (limit, _)], required) = (comparison.sides.clone(), comparison.required());
-            let limit = self.run.graph.nodes.constant(limit);
-            matches!(required, Comparator::Greater | Comparator::AtLeast)
-                && limit.zip(self.floor(measured)).is_some_and(|(limit, floor)| required.judges(floor, limit))
-        };
-        parts.iter().any(|&id| self.floor(id) == Some(1.0)) || expression.value.comparisons.iter().any(is_met)
-    }
-
-    /// The least that any group's value could be, if that is known.
-    fn floor(&self, id: NodeId) -> Option<f64> {
-        let (nodes, mut leaf) = (&self.run.graph.nodes, id);
-        while let Node::Metric { value, .. } | Node::Having { value, .. } = nodes[leaf] {
-            leaf = value;
-        }
-        if let Node::Aggregate(Aggregate::Min | Aggregate::Mean | Aggregate::Median, x) = nodes[leaf] {
-            return self.floor(x);
-        }
-        let floors = self.measured.get(&leaf)?.floors.iter().zip(self.slots(id));
-        floors.filter(|(_, slot)| slot.takes_part()).map(|(&floor, _)| floor).reduce(f64::min)
     }
 
     /// Whether some grouping has no group with a label, or compares its only one with what seems to be missing.

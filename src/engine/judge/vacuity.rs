@@ -41,7 +41,7 @@ impl Vacuity {
             Vacuity::LostGroup => "a group of the baseline is not among those of the data",
             Vacuity::Unlabelled => "the groups to compare have missing labels",
             Vacuity::SmallReference => "the best-off group is too small to show a gap that a larger one does",
-            Vacuity::Remote => "the rows are so far apart that any scores would meet the limit",
+            Vacuity::Remote => "the rows are so far apart that any scores would do",
         }
     }
 
@@ -139,6 +139,9 @@ impl Stratum<'_> {
         match leaf.measure {
             Measure::Relative(Relative::ScoringRate { .. }) if kept.clone().nth(1).is_some() => {
                 kept.all(|group| self.slot(id, group) == Slot::Value(0.0)).then_some(Vacuity::Median)
+            }
+            Measure::Relative(Relative::Neighbours { question: Question::Lipschitz { .. }, .. }) => {
+                kept.any(|group| self.measured[&id].floors.get(group) == Some(&1.0)).then_some(Vacuity::Remote)
             }
             Measure::Relative(Relative::Neighbours { .. }) => {
                 kept.any(|group| self.measured[&id].mixing[group] == Some(0.0)).then_some(Vacuity::Isolation)
