@@ -40,3 +40,28 @@ fn a_metric_may_be_a_constant_or_a_condition() {
     let found = outcome(policy, DATA);
     assert_eq!((found["verdict"].as_str(), values(&found, 1)), (Some("pass"), vec![0.5]));
 }
+
+#[test]
+fn only_a_named_cut_off_of_having_may_keep_every_group() {
+    assert_verdicts(
+        DATA,
+        &[
+            ("let least = 0; require rows(by g, having share >= least) > 1", "pass"),
+            ("require rows(by g, having share >= 0) > 1", "error"),
+            ("let least = 0; require tpr >= least", "error"),
+        ],
+    );
+}
+
+#[test]
+fn the_advice_fits_the_limit_that_cannot_be_missed() {
+    assert_said(
+        DATA,
+        &[
+            ("require tpr < 5", "did you mean `5%`?"),
+            ("require tpr <= 1", "choose a threshold inside"),
+            ("require tpr < 500", "choose a threshold inside"),
+            ("require max(impact_ratio(by g)) > 0.5", "is always 1: measure something that can vary"),
+        ],
+    );
+}

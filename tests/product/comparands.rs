@@ -218,3 +218,33 @@ fn a_group_that_a_where_removes_whole_is_named() {
         assert_eq!(notes, serde_json::json!(Vec::from_iter((!absent.is_empty()).then_some(expected))), "{policy}");
     }
 }
+
+#[test]
+fn each_grouping_names_its_own_absent_labels() {
+    let data = table("race,region,ok", &[("W,north,1", 2), ("B,north,0", 1), ("W,south,0", 1)]);
+    let notes = outcome("where ok == 1; require rows(by race) > 1 per region", &data)["rules"][0]["notes"].to_string();
+    assert!(notes.contains("rows: `B` of `race`") && notes.contains("rows: `south` of `region`"), "{notes}");
+}
+
+#[test]
+fn a_misspelt_label_in_a_rule_is_pointed_out_for_each_table_that_the_rule_reads() {
+    let folder = Folder::with(&[("old.csv", &selections(&[("W", 1, 2)])), ("new.csv", &selections(&[("B", 1, 2)]))]);
+    let warns = |rule: &str| {
+        let policy = format!("report baseline(rows); report {rule}");
+        folder
+            .run(&["check", "-e", &policy, "new.csv", "--baseline", "old.csv", "--format", "json"])
+            .out
+            .contains("never occurs")
+    };
+    assert!(!warns("rows where race == \"B\""));
+    assert!(warns("rows - baseline(rows) where race == \"B\""));
+    assert!(warns("baseline(rows) where race == \"W\""));
+}
+
+#[test]
+fn each_kind_of_doubt_has_its_own_advice() {
+    let parity = "require fisher_p(by race) >= 0.05";
+    assert_said(&selections(&[("W", 2, 4), ("null", 2, 4)]), &[(parity, "rename it with `group`")]);
+    assert_said(&selections(&[("W", 420, 700), ("B", 135, 300), ("A", 16, 25)]), &[(parity, "with `against`")]);
+    assert_said("x,score\n0,0\n9,1\n", &[("features x; require lipschitz_consistency > 0.5", "lower `constant`")]);
+}

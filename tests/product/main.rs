@@ -6,6 +6,7 @@ mod change;
 mod command_line;
 mod comparands;
 mod diagnostics;
+mod directions;
 mod docs;
 #[path = "../../benches/echo.rs"]
 mod echo;

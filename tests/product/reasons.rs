@@ -182,3 +182,14 @@ fn an_undecided_rule_says_about_how_many_rows_would_decide_it() {
         assert!(doubt(rows / 2, rows, limit).contains(words), "{}", doubt(rows / 2, rows, limit));
     }
 }
+
+#[test]
+fn groups_are_ordered_as_numbers_only_if_all_are() {
+    let huge = ["-9007199254740993", "-9007199254740992", "-0.5", "2", "10", "9007199254740992", "9007199254740993"];
+    let long = ["10", "2", "a", "a label that is long: 10", "a label that is long: 2", "B", "\u{e9}"];
+    for labels in [huge, long] {
+        let data = labels.iter().rev().fold("g\n".to_owned(), |text, label| text + label + "\n");
+        let results = crate::support::outcome("report rows(by g)", &data)["rules"][0]["results"].clone();
+        assert_eq!(Vec::from_iter(results.as_array().unwrap().iter().map(|result| &result["group"]["g"])), labels);
+    }
+}

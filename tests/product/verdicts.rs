@@ -353,3 +353,13 @@ fn a_waiver_is_held_against_today_by_default() {
     let policy = |day: &str| format!("require many: rows > 5; waive many until {day} because \"Soon.\"");
     assert_verdicts("x\n1\n", &[(&policy("2020-01-01"), "fail"), (&policy("9999-01-01"), "pass")]);
 }
+
+#[test]
+fn a_name_like_a_role_is_harmless_if_no_metric_reads_that_role() {
+    assert_verdict("let score = 1; require mean_of(probability) > 0.1", "probability\n0.5\n", "pass");
+}
+
+#[test]
+fn an_unused_definition_is_checked_inside_a_reference_too() {
+    assert_verdict("metric idle = reference(tprr); report rows", "x\n1\n", "error");
+}

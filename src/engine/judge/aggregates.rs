@@ -118,3 +118,10 @@ impl Stratum<'_> {
             .collect()
     }
 }
+
+#[test]
+fn a_leader_is_clearly_larger_than_all_that_are_better_off() {
+    let groups = [(90.0, 100.0), (80.0, 104.0), (70.0, 106.0), (10.0, 50.0)].map(|(hits, rows)| Rate { hits, rows });
+    let kept = leaders(groups.into_iter().enumerate().collect());
+    assert_eq!(Vec::from_iter(kept.into_iter().map(|(group, _)| group)), [0, 2]);
+}
