@@ -65,3 +65,8 @@ fn the_advice_fits_the_limit_that_cannot_be_missed() {
         ],
     );
 }
+
+#[test]
+fn a_limit_that_is_not_finite_is_undefined() {
+    assert_verdicts(DATA, &[("require tpr < 1 / 0", "undecided"), ("require tpr < exp(1000)", "undecided")]);
+}

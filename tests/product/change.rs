@@ -76,6 +76,13 @@ mod flips {
     }
 
     #[test]
+    fn a_flipped_column_is_sent_as_written_though_it_is_read_as_a_number_too() {
+        let model = r#"awk -F, 'NR == 1 { print "prediction"; next } { print ($1 == "1.50") }'"#;
+        let found = scored("where code > 0; report flip_rate(flip=code)", "code,prediction\n1.50,1\n2.50,0\n", model);
+        assert_eq!(values(&found.json(), 0), [1.0]);
+    }
+
+    #[test]
     fn a_row_without_a_label_gets_every_label_and_one_that_is_left_out_gets_none() {
         let policy = "where x < 9; prediction score > 0.5; report flip_shift(flip=sex, by x);";
         let data = "sex,x,truth,score\nF,1,0,0.1\nQ,9,0,0.9\n,2,1,0.2\nM,3,1,0.5\nX,4,1,0.5\n";

@@ -363,3 +363,10 @@ fn a_name_like_a_role_is_harmless_if_no_metric_reads_that_role() {
 fn an_unused_definition_is_checked_inside_a_reference_too() {
     assert_verdict("metric idle = reference(tprr); report rows", "x\n1\n", "error");
 }
+
+#[test]
+fn having_goes_by_the_value_and_not_its_interval() {
+    let data = table("g,truth", &[("a,1", 1), ("a,0", 3), ("b,1", 2), ("b,0", 2)]);
+    let found = crate::support::outcome("report base_rate(by g, having base_rate >= 0.3) confidence 95%", &data);
+    assert_eq!(found["rules"][0]["excluded"], serde_json::json!([{"per": {}, "group": {"g": "a"}, "rows": 4}]));
+}
