@@ -85,3 +85,13 @@ impl Cells {
         }
     }
 }
+
+#[test]
+fn a_time_is_written_in_its_named_zone() {
+    // Noon in UTC on the first days of January and July 2026.
+    let times = arrow_array::TimestampSecondArray::from(vec![1_767_268_800, 1_782_907_200]);
+    let times: ArrayRef = std::sync::Arc::new(times.with_timezone("America/New_York"));
+    let mut writer = CsvWriter::new(Vec::new());
+    writer.write(&RecordBatch::try_from_iter([("at", times)]).unwrap()).unwrap().and_then(|()| writer.flush()).unwrap();
+    assert_eq!(writer.out, b"at\n2026-01-01T07:00:00-05:00\n2026-07-01T08:00:00-04:00\n");
+}
