@@ -1,5 +1,6 @@
 //! Where reports go: standard output, and any number of files.
 
+use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 
 use clap::ValueEnum;
@@ -94,7 +95,9 @@ impl Output {
         self.refuse_clashes(&[&inputs.paths(policy.as_ref().ok()), also_read].concat())?;
         match policy.and_then(|policy| job(&policy)) {
             Ok(report) => {
-                self.save(&report).and_then(|()| self.print(&report)).map(|()| verdict(&report).exit_status())
+                // The process is about to end, and freeing a large report would take a twentieth of its time.
+                let report = &*ManuallyDrop::new(report);
+                self.save(report).and_then(|()| self.print(report)).map(|()| verdict(report).exit_status())
             }
             Err(error) => {
                 let outcome = Outcome::from(error.clone());

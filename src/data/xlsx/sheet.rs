@@ -110,7 +110,7 @@ fn write_value(text: &mut String, value: &DataRef) -> std::fmt::Result {
     match value {
         DataRef::Empty | DataRef::Error(_) => Ok(()),
         DataRef::Int(number) => write!(text, "{number}"),
-        DataRef::Float(number) => write!(text, "{number}"),
+        DataRef::Float(number) => text.write_str(zmij::Buffer::new().format(*number).trim_end_matches(".0")),
         DataRef::Bool(flag) => write!(text, "{flag}"),
         DataRef::SharedString(string) => text.write_str(string),
         DataRef::String(string) | DataRef::DateTimeIso(string) | DataRef::DurationIso(string) => text.write_str(string),

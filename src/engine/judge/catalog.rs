@@ -124,7 +124,8 @@ impl KeyLabels {
             spellings.into_par_iter().with_min_len(LEAST_SHARED).map(|s| (key_of(s.text), s)).collect();
         let ordered = in_order(&keyed, &graph.rows[graph.rows.unlabelled(key)]);
         let is_same = |a: &Placed, b: &Placed| a.place == b.place && a.key == b.key;
-        let (spelt, mut merged) = (Vec::from_iter(ordered.chunk_by(is_same)), Vec::new());
+        let (mut spelt, mut merged) = (Vec::with_capacity(ordered.len()), Vec::new());
+        spelt.extend(ordered.chunk_by(is_same));
         let shown: Vec<Arc<str>> =
             spelt.par_iter().with_min_len(LEAST_SHARED).map(|label| commonest(label).into()).collect();
         for (rank, label) in (0..).zip(spelt) {
@@ -206,7 +207,11 @@ fn in_order<'a>(keyed: &'a [(String, Spelling)], source: &Row) -> Vec<Placed<'a>
     let place = |key: &str| match bins.get(key) {
         Some(&bin) => bin,
         None if are_numbers => step(key.parse().unwrap_or(0.0)).abs_diff(i64::MIN).into(),
-        None => u128::from_be_bytes(std::array::from_fn(|at| key.as_bytes().get(at).copied().unwrap_or(0))),
+        None => {
+            let (mut start, length) = ([0; 16], key.len().min(16));
+            start[..length].copy_from_slice(&key.as_bytes()[..length]);
+            u128::from_be_bytes(start)
+        }
     };
     let placed = keyed.par_iter().with_min_len(LEAST_SHARED);
     let mut placed: Vec<Placed> =

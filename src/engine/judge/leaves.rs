@@ -90,25 +90,27 @@ impl<'a> Stratum<'a> {
         let ((sheet, cells), groups, plan) =
             (self.population.side(leaf.dataset), self.groups(id), &self.run.plan.leaves[&id]);
         let len = groups.partition.len;
-        let mut measured = Measured { rows: vec![0.0; len], support: vec![0.0; len], ..Measured::default() };
-        let (mut sums, formula, sum) =
-            (vec![Sum::default(); len], plan.formula.map(|f| sheet.formula(f)), sheet.sum(plan.quantity));
+        let (formula, sum) = (plan.formula.map(|f| sheet.formula(f)), sheet.sum(plan.quantity));
+        // Cells come in no order, so each group's totals lie together.
+        let mut totals = vec![(0.0, 0.0, Sum::default()); len];
         for (cell, group) in self.used(id, leaf) {
-            let factor = formula.map_or(1.0, |formula| formula[cell as usize]);
-            measured.rows[group] += sheet.rows(cell);
+            let (factor, (rows, support, total)) =
+                (formula.map_or(1.0, |formula| formula[cell as usize]), &mut totals[group]);
+            *rows += sheet.rows(cell);
             if factor != 0.0 {
-                measured.support[group] += sheet.rows(cell);
-                sums[group].add(factor * sum(cell));
+                *support += sheet.rows(cell);
+                total.add(factor * sum(cell));
             }
         }
+        let (rows, support) = totals.iter().map(|&(rows, support, _)| (rows, support)).unzip();
+        let mut measured = Measured { rows, support, ..Measured::default() };
         measured.influence = self
-            .rule
             .confidence
             .filter(|_| !matches!(leaf.measure, Measure::Rows | Measure::Sum(_)))
             .map(|_| Influence::default());
         let values: Vec<Result<f64, Reason>> = match &leaf.measure {
             Measure::Rows => measured.rows.iter().copied().map(Ok).collect(),
-            Measure::Sum(_) => sums.into_iter().map(|sum| Ok(sum.value())).collect(),
+            Measure::Sum(_) => totals.iter().map(|(.., sum)| Ok(sum.value())).collect(),
             Measure::Variance(_) => self.variances(id, &self.select(id, leaf), &mut measured),
             Measure::Relative(Relative::Neighbours { .. }) => {
                 self.individual(id, leaf, &self.select(id, leaf), &mut measured)

@@ -9,6 +9,7 @@ use super::catalog::Catalog;
 use crate::check::row::RowId;
 use crate::check::{Graph, Rule};
 use crate::engine::scan::frame::Frame;
+use crate::engine::scan::index::columns_from;
 use crate::engine::scan::table::Table;
 use crate::engine::scan::values::Values;
 use crate::plan::{Kept, Quantity, TablePlan};
@@ -57,11 +58,10 @@ impl<'a> Sheet<'a> {
         plan: &'a TablePlan,
         table: &'a Table,
     ) -> Self {
-        let ranks = plan.keys.iter().enumerate().map(|(place, &key)| {
-            let labels = catalog.labels(key);
-            table.keys.iter().skip(place).step_by(plan.keys.len()).map(|&code| labels.rank(dataset, code)).collect()
-        });
-        let ranks: Vec<Vec<u32>> = ranks.collect();
+        let mut ranks = columns_from(&table.keys, plan.keys.len(), 0);
+        for (codes, labels) in ranks.iter_mut().zip(plan.keys.iter().map(|&key| catalog.labels(key))) {
+            codes.iter_mut().for_each(|code| *code = labels.rank(dataset, *code));
+        }
         let values = evaluate(graph, catalog, &plan.keys, &ranks, table.len(), &plan.formulas);
         let has_gap = |values: &[f64]| values.iter().any(|x| x.is_nan());
         let formulas =

@@ -155,6 +155,13 @@ impl<'a> Stratum<'a> {
         self.slots(node)[self.own_group(node, group)]
     }
 
+    /// The groups that take part in a node. Knowing their number spares a long list from being copied as it grows.
+    pub fn taking_part(&self, node: NodeId) -> impl ExactSizeIterator<Item = (usize, &Slot)> {
+        let slots = self.slots(node);
+        let groups = Vec::from_iter((0..slots.len()).filter(|&group| slots[group].takes_part()));
+        groups.into_iter().map(|group| (group, &slots[group]))
+    }
+
     /// Whether a `having` leaves out a group that its value has.
     pub fn is_dropped(&self, having: NodeId, value: NodeId, group: usize) -> bool {
         self.slot(having, group) == Slot::LeftOut && self.slot(value, group).takes_part()

@@ -9,8 +9,8 @@ use super::values::gather;
 use crate::vector;
 
 const UNKNOWN: u32 = u32::MAX;
-/// So many keys at once are a sign of many groups, which a grid is for.
-const MANY_KEYS: usize = 2048;
+/// Fewer keys at once are not worth starting a grid for.
+const MANY_KEYS: usize = 128;
 /// A grid may have this many points for each cell, or key that is looked up.
 const MOST_POINTS_PER_CELL: usize = 16;
 
@@ -53,7 +53,7 @@ fn hash(key: impl Iterator<Item = u32>) -> u64 {
 impl Index {
     /// The cell of each of `count` keys, which are given by column. New cells are numbered in the order in which they come.
     pub fn cells(&mut self, keys: &mut Keys, columns: &[Vec<u32>], count: usize) -> Vec<u32> {
-        if count >= MANY_KEYS
+        if (count >= MANY_KEYS || self.grid.cells > 0)
             && let Some(cells) = self.grid.cells(keys, columns, count)
         {
             return cells;
@@ -90,20 +90,29 @@ struct Axis {
     len: u32,
 }
 
+/// The entry at each index. One that is unknown is made from the place where its index first comes.
+fn look_up(entries: &mut [u32], indices: &[u32], mut new: impl FnMut(usize) -> u32) -> Vec<u32> {
+    // In a loop of its own, many reads from memory can overlap.
+    let mut found = gather(entries, indices);
+    if vector::any(&found, |entry| entry == UNKNOWN) {
+        for (place, entry) in found.iter_mut().enumerate().filter(|(_, entry)| **entry == UNKNOWN) {
+            let own = &mut entries[indices[place] as usize];
+            if *own == UNKNOWN {
+                *own = new(place);
+            }
+            *entry = *own;
+        }
+    }
+    found
+}
+
 impl Axis {
     fn take_in(&mut self, codes: &[u32]) -> Vec<u32> {
         self.places.resize(self.places.len().max(vector::fold(codes, 0, u32::max) as usize + 1), UNKNOWN);
-        let mut places = gather(&self.places, codes);
-        if vector::any(&places, |place| place == UNKNOWN) {
-            for (place, &code) in places.iter_mut().zip(codes).filter(|(place, _)| **place == UNKNOWN) {
-                let own = &mut self.places[code as usize];
-                if *own == UNKNOWN {
-                    (*own, self.len) = (self.len, self.len + 1);
-                }
-                *place = *own;
-            }
-        }
-        places
+        look_up(&mut self.places, codes, |_| {
+            self.len += 1;
+            self.len - 1
+        })
     }
 
     fn bits(&self) -> u32 {
@@ -121,22 +130,17 @@ impl Grid {
             (self.places(columns), self.places(&columns_from(keys.codes, keys.width, self.cells)));
         (self.bits() <= most).then_some(())?;
         if self.points.len() != 1 << self.bits() {
+            if self.cells > 0 {
+                untold = self.places(&columns_from(keys.codes, keys.width, 0));
+            }
             (self.points, self.cells) = (vec![UNKNOWN; 1 << self.bits()], 0);
-            untold = self.places(&columns_from(keys.codes, keys.width, 0));
         }
         for (point, cell) in self.points_at(&untold, keys.cells - self.cells).into_iter().zip(self.cells as u32..) {
             self.points[point as usize] = cell;
         }
 
         let points = self.points_at(&wanted, count);
-        let mut cells = gather(&self.points, &points);
-        for (place, cell) in cells.iter_mut().enumerate().filter(|(_, cell)| **cell == UNKNOWN) {
-            let own = &mut self.points[points[place] as usize];
-            if *own == UNKNOWN {
-                *own = keys.add(columns, place);
-            }
-            *cell = *own;
-        }
+        let cells = look_up(&mut self.points, &points, |place| keys.add(columns, place));
         self.cells = keys.cells;
         Some(cells)
     }
@@ -163,8 +167,8 @@ fn cells_are_numbered_as_they_first_come_whichever_way_finds_them() {
     use rand::{RngExt, SeedableRng};
     let (mut random, mut index, mut codes) = (rand::rngs::SmallRng::seed_from_u64(1), Index::default(), Vec::new());
     let (mut keys, mut expected) = (Keys { codes: &mut codes, width: 2, cells: 0 }, indexmap::IndexSet::new());
-    // Few keys, a grid, few again, a grid that grows, one that would be too sparse, and enough cells to fill that.
-    let batches = [(10, 9, false), (3000, 40, true), (500, 60, false), (3000, 60, true), (3000, 200, true)];
+    // Few keys, a grid, few keys in that, a grid that grows, one that would be too sparse, and enough cells to fill that.
+    let batches = [(10, 9, false), (3000, 40, true), (50, 41, true), (3000, 60, true), (3000, 200, true)];
     for (count, labels, is_by_grid) in batches.into_iter().chain([(3000, 1000, false), (70_000, 1000, true)]) {
         let columns = [7, 1].map(|step| Vec::from_iter((0..count).map(|_| step * random.random_range(0..labels))));
         let numbers = (0..count).map(|place| expected.insert_full([columns[0][place], columns[1][place]]).0 as u32);

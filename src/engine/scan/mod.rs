@@ -6,7 +6,7 @@ pub(super) mod census;
 mod collapse;
 mod count;
 pub(super) mod frame;
-mod index;
+pub(super) mod index;
 mod key;
 mod merge;
 pub(super) mod profile;

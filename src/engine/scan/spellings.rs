@@ -28,7 +28,7 @@ impl Spellings {
             let new = self.codes() as u32;
             *code = self.numbering.number(text, spelling.clone(), new);
             if *code == new {
-                self.text.push_str(&String::from_utf8_lossy(&text[spelling]));
+                self.text.push_str(str::from_utf8(&text[spelling]).expect("a spelling is a whole text"));
                 self.ends.push(self.text.len());
             }
         }
