@@ -8,6 +8,14 @@ use unicode_normalization::UnicodeNormalization;
 /// How a missing label is shown.
 pub const MISSING: &str = "(missing)";
 
+pub const DATE_ADVICE: &str = "a date is a label: put it in quotes, and compare it with `==` or `in`. To compare \
+    dates by order, give the data a column of numbers such as 20270630";
+
+/// Whether text starts with a date in ISO 8601 form.
+pub fn is_date(text: &str) -> bool {
+    text.get(..10).is_some_and(|date| date.contains('-') && date.parse::<jiff::civil::Date>().is_ok())
+}
+
 /// The form in which two pieces of text are compared: trimmed, case-folded and composed.
 pub fn fold(text: &str) -> String {
     let text = text.trim();
@@ -98,6 +106,9 @@ pub fn has_leading_zero(text: &str) -> bool {
 
 /// The one spelling of a label that is a number, or `None` if the label is text.
 pub fn number_label(text: &str) -> Option<String> {
+    if text.as_bytes().first().is_some_and(u8::is_ascii_alphabetic) {
+        return None;
+    }
     let text = text.trim();
     let number = text.parse::<f64>().ok().filter(|number| number.is_finite() && !has_leading_zero(text))?;
     let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
@@ -150,20 +161,29 @@ pub fn closest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) ->
 
 /// A question about an unknown name, if a known one is near it.
 pub fn near_miss<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<String> {
-    most_alike(name, candidates)
-        .filter(|(likeness, _)| *likeness > 0.6)
-        .map(|(_, known)| format!("did you mean `{known}`?"))
+    most_alike(name, candidates).and_then(question)
 }
 
 /// Advice for an unknown name: that question, else a statement.
 pub fn suggestion<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<String> {
-    closest(name, candidates)
-        .map(|known| near_miss(name, [known]).unwrap_or(format!("the closest known name is `{known}`")))
+    let best @ (_, known) = most_alike(name, candidates)?;
+    question(best).or(Some(format!("the closest known name is `{known}`")))
+}
+
+fn question((likeness, known): (f64, &str)) -> Option<String> {
+    (likeness > 0.6).then(|| format!("did you mean `{known}`?"))
+}
+
+/// The first characters of some text, with a mark if there are more.
+pub fn shortened(mut characters: impl Iterator<Item = char>, most: usize) -> String {
+    let mut shown: String = characters.by_ref().take(most).collect();
+    shown.extend(characters.next().map(|_| '…'));
+    shown
 }
 
 /// A list for a message: `a`, `b` and `c`, cut short after eight.
 pub fn quoted_list<T: std::fmt::Display>(items: impl IntoIterator<Item = T>) -> String {
-    list(items.into_iter().map(|item| format!("`{item}`")).collect())
+    list(items.into_iter().map(|item| format!("`{}`", shortened(item.to_string().chars(), 80))).collect())
 }
 
 /// Likewise, without the quotes.

@@ -55,8 +55,12 @@ class Options(TypedDict, total=False):
 def _policy(policy: PolicyLike, options: Mapping[str, Any]) -> _native.Policy:
     if unknown := options.keys() - Options.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    if not isinstance(policy, str | os.PathLike):
+        raise TypeError(f"the policy comes first, and is a path or text, not {type(policy)}")
     is_path = isinstance(policy, os.PathLike) or (policy.lower().endswith(".fair") and "\n" not in policy)
     roles = [options.get(role) for role in ("truth", "prediction", "score", "weight")]
+    if not all(isinstance(role, str | None) for role in roles):
+        raise TypeError("a role is the name of a column; add its values to the table first")
     positive = None if options.get("positive") is None else str(options["positive"])
     return _native.Policy(policy if is_path else None, "" if is_path else str(policy), roles, positive)
 

@@ -38,10 +38,14 @@ def _arrow_column(column: Any) -> Any:
         # PyArrow would take it one Python value at a time.
         return column.to_arrow()
     try:
-        return pa.array(column, from_pandas=True)
+        array = pa.array(column, from_pandas=True)
     except (pa.ArrowInvalid, pa.ArrowTypeError, OverflowError):
         # Cells of mixed types are read as their text, as they would be from the frame's CSV.
         return pa.array(column.astype("string"), from_pandas=True)
+    # Arrow holds a period as its number, and a bin of `pd.cut` as its two ends.
+    kind = array.type.value_type if pa.types.is_dictionary(array.type) else array.type
+    is_spelt = getattr(kind, "extension_name", "") in ("pandas.period", "pandas.interval")
+    return pa.array(column.astype("string"), from_pandas=True) if is_spelt else array
 
 
 def _narrowed(table: Any, choose: Choose) -> tuple[Any, list[str] | None]:

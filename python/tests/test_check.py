@@ -42,6 +42,15 @@ def test_a_pandas_column_of_mixed_types_matters_only_if_it_is_used():
     assert [row["value"] for row in fairpolicy.check("report selection_rate(by sex)", frame).results] == [0.5, 1]
 
 
+def test_pandas_periods_and_bins_are_labelled_as_pandas_shows_them():
+    frame = pd.DataFrame(
+        {"month": pd.PeriodIndex(["2025-06", "2026-02", None], freq="M"), "band": pd.cut([20, 50, 99], [18, 40, 65])}
+    )
+    for column, labels in {"month": ["2025-06", "2026-02", None], "band": ["(18, 40]", "(40, 65]", None]}.items():
+        rules = fairpolicy.check(f"report rows(by {column})", frame).json["rules"]
+        assert [result["group"][column] for result in rules[0]["results"]] == labels
+
+
 def test_a_failed_gate_is_false_and_raises_its_report():
     outcome = fairpolicy.check(ROOT / "policies/adult.fair")
     assert outcome.verdict == "fail" and not outcome
@@ -66,6 +75,10 @@ def test_errors_carry_the_drawn_diagnostic():
     assert pickle.loads(pickle.dumps(caught.value)).diagnostics[0]["code"] == "unknown-name"
     with pytest.raises(TypeError, match="thruth"):
         fairpolicy.check("report rows", ADULT, thruth="income")
+    with pytest.raises(TypeError, match="the policy comes first"):
+        fairpolicy.check(pd.DataFrame(), "report rows")
+    with pytest.raises(TypeError, match="a role is the name of a column"):
+        fairpolicy.check("report rows", ADULT, prediction=np.zeros(3))
     with pytest.raises(TypeError, match="must be a path"):
         fairpolicy.check("report rows", 5)
 

@@ -100,6 +100,8 @@ pub struct Clauses<'p> {
     pub dataset: Dataset,
     /// Whether comparisons ignore `confidence`, as those that choose groups do.
     pub exact: bool,
+    /// Whether the rule gives a verdict.
+    pub in_gate: bool,
 }
 
 /// What an expression turned out to depend on.

@@ -7,7 +7,7 @@ use super::row::{Row, RowId};
 use super::{Graph, Rule};
 use crate::diagnostic::{Diagnostic, Error, PolicyFile};
 use crate::syntax::ast::{ExprKind, Role};
-use crate::syntax::{as_name, one_line};
+use crate::syntax::{as_column, one_line};
 
 /// What the policy says of the data, whether or not a rule uses it.
 pub struct Exploration {
@@ -41,11 +41,7 @@ impl Checker<'_> {
     /// A column's name, in backticks if it would otherwise mean something else.
     fn column_as_written(&self, id: RowId) -> String {
         let name = self.rows.columns([id]).next().map_or("", |column| &self.columns.get(column).name);
-        if Role::named(name).is_some() || self.declared.definitions.contains_key(name) {
-            format!("`{name}`")
-        } else {
-            as_name(name)
-        }
+        as_column(name, self.declared.definitions.contains_key(name))
     }
 
     fn explore(&mut self, rules: &mut Vec<Rule>) -> Checked<Exploration> {

@@ -155,7 +155,8 @@ impl<'p> Checker<'p> {
                 _ => {
                     let wanted = if kind == Kind::Number { "a number" } else { "a condition" };
                     let error = Diagnostic::error("type", format!("this needs {wanted}, and `{written}` is text"));
-                    return self.fail(span, error.help("a column's name goes without quotes, or in backticks"));
+                    let help = "a column's name goes without quotes, or in backticks";
+                    return self.fail(span, error.help(if text::is_date(written) { text::DATE_ADVICE } else { help }));
                 }
             },
             (Row::Bins(..), _, Kind::Number | Kind::Flag) => {

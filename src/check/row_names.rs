@@ -133,9 +133,10 @@ impl<'p> Checker<'p> {
         clauses: &Clauses<'p>,
     ) -> Checked<RowId> {
         let span = self.site.clone();
-        if function == "_probability" {
+        if function == "_probability" || function == "_probability_in_gate" {
             let score = self.row_as(Kind::Number, argument, scope, clauses)?;
-            return Ok(self.row(Row::Within(Domain::Probability, score), &span));
+            let is_checked = function == "_probability" || clauses.in_gate;
+            return Ok(if is_checked { self.row(Row::Within(Domain::Probability, score), &span) } else { score });
         }
         let role = argument.as_name().and_then(|name| Role::named(&name.text)).ok_or(Reported)?;
         let row = self.role(role, &span, clauses)?.ok_or(Reported)?;

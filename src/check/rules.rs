@@ -19,7 +19,8 @@ impl<'p> Checker<'p> {
         }
         self.site = span.clone();
         let (rule, scope) = (written.it, Scope { in_rule: true, ..Scope::of(written.file) });
-        let clauses = Clauses { file_havings: written.file, ..Clauses::default() };
+        let clauses =
+            Clauses { file_havings: written.file, in_gate: rule.level != Level::Report, ..Clauses::default() };
         let filters = all(rule.filters.iter().map(|filter| self.row_as(Kind::Flag, filter, &scope, &clauses)));
         let default = written.file.and_then(|file| self.declared.confidence.get(&file).copied());
         let confidence = rule.confidence.as_ref().map_or(default, Option::as_ref);

@@ -81,6 +81,10 @@ impl Found {
             } else if entry.path().join("_delta_log").is_dir() {
                 let message = format!("`{}` is a Delta Lake table, which keeps deleted rows", entry.path().display());
                 return Err(DataError::new("unsupported-format", message).help("export its current rows as Parquet"));
+            } else if is_being_written(entry.path()) {
+                let message = format!("`{}` is the output of a job that has not finished", entry.path().display());
+                return Err(DataError::new("unfinished-output", message)
+                    .help("wait for the job or run it again; if the rows are all there, remove `_temporary`"));
             }
         }
         Ok(())
@@ -108,6 +112,11 @@ fn matches(pattern: &str) -> Result<Vec<PathBuf>, DataError> {
         .filter(|path| path.as_ref().map_or(true, |path| path.iter().all(is_wanted)))
         .map(|path| path.map_err(|error| unreadable(Path::new(pattern))(error.into())))
         .collect()
+}
+
+/// Spark and Hadoop write into `_temporary/0`, and mark the folder once all files have been moved out of that.
+fn is_being_written(folder: &Path) -> bool {
+    folder.join("_temporary/0").is_dir() && !folder.join("_SUCCESS").exists()
 }
 
 /// Such as `_SUCCESS` and `.part-0.crc`, which Spark leaves beside its output.

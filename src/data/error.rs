@@ -153,10 +153,7 @@ pub fn reason(error: &io::Error) -> String {
 
 /// Text from a file, made safe for a one-line message.
 pub fn excerpt(text: &str, most: usize) -> String {
-    let mut characters = text.trim().chars().map(|c| if c.is_control() { ' ' } else { c });
-    let mut shown: String = characters.by_ref().take(most).collect();
-    shown.extend(characters.next().map(|_| '…'));
-    shown
+    crate::text::shortened(text.trim().chars().map(|c| if c.is_control() { ' ' } else { c }), most)
 }
 
 /// The first few names, each in backticks.

@@ -38,6 +38,9 @@ pub fn open(file: &DataFile, opening: Opening) -> Result<Box<dyn Table>, Problem
             return Err(Problem::new("lfs-pointer", "is a Git LFS pointer, not the data itself")
                 .help("run `git lfs pull`, or turn on LFS in the checkout step"));
         }
+        _ if ["orc", "avro"].contains(&extension.as_str()) => {
+            return Err(unsupported(&format!("is a `.{extension}` file")));
+        }
         _ if extension == "parquet" => Box::new(ParquetTable::open(path, opening)?),
         _ if ["arrow", "arrows", "feather", "ipc", "xlsx"].contains(&extension.as_str()) => {
             return Err(unsupported(&format!("does not start as a `.{extension}` file does")));

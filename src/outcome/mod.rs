@@ -111,8 +111,6 @@ pub enum Reduction {
 
 /// How the note starts that tells of the fewest rows behind a verdict.
 pub(crate) const RESTS_ON: &str = "this verdict rests on";
-/// How the note starts that names the labels which a `where` has removed.
-pub(crate) const NOT_MEASURED: &str = "not measured, as `where` left no rows:";
 
 impl Outcome {
     pub(crate) const SCHEMA: u32 = 1;
@@ -243,6 +241,9 @@ pub struct RuleOutcome {
     /// The rows treated most unlike their neighbours, if they were asked for.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unusual_rows: Vec<UnusualRow>,
+    /// Whether a `where` has left no rows of some label of a gate's groups or strata. A note names them.
+    #[serde(skip)]
+    pub has_lost_labels: bool,
     /// What a reader should know before relying on the verdict.
     pub notes: Vec<String>,
 }
@@ -366,6 +367,9 @@ pub struct Breakdown {
     /// The measured sides of the comparisons that it is part of.
     #[serde(skip)]
     pub sides: Vec<Arc<str>>,
+    /// Whether its values are counts or sums.
+    #[serde(skip)]
+    pub is_count: bool,
     /// Whether the expression is this measurement and nothing more.
     #[serde(skip)]
     pub is_whole: bool,

@@ -19,7 +19,7 @@ const IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(
 pub struct Annotation<'a> {
     id: &'a str,
     status: &'static str,
-    /// `None` for a rule that passes or only reports.
+    /// `None` for a rule that only reports, or passes with no label lost.
     severity: Option<Severity>,
     description: &'a str,
     lines: Vec<String>,
@@ -29,7 +29,7 @@ pub struct Annotation<'a> {
 
 fn of_rule(rule: &RuleOutcome) -> Annotation<'_> {
     let severity = match (rule.verdict, rule.level) {
-        (None | Some(Verdict::Pass), _) => None,
+        (None | Some(Verdict::Pass), _) => rule.has_lost_labels.then_some(Severity::Note),
         (Some(Verdict::Waived), _) => Some(Severity::Note),
         (_, Level::Warn) => Some(Severity::Warning),
         _ => Some(Severity::Error),

@@ -53,6 +53,11 @@ pub fn value(value: Option<f64>, limits: &[f64]) -> String {
     value.map_or("undefined".into(), |value| beside(value, limits))
 }
 
+/// Likewise, but a whole count has no decimals.
+pub fn measured(number: Option<f64>, is_count: bool, limits: &[f64]) -> String {
+    number.filter(|number| is_count && number.fract() == 0.0).map_or_else(|| value(number, limits), count)
+}
+
 pub fn interval([low, high]: [f64; 2], limits: &[f64]) -> String {
     if low == high { "exact".into() } else { format!("{} to {}", beside(low, limits), beside(high, limits)) }
 }

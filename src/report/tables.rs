@@ -110,7 +110,11 @@ pub fn of_breakdown(rule: &RuleOutcome, breakdown: &Breakdown, most: usize) -> T
     let chosen = choose(&breakdown.groups.iter().map(|group| (None, group.value)).collect::<Vec<_>>(), most);
     let line = |&place: &usize| {
         let group = &breakdown.groups[place];
-        let numbers = [numbers::value(group.value, &[])].into_iter().chain(interval_cell(rule, group.interval, &[]));
+        let numbers = [numbers::measured(group.value, breakdown.is_count, &[])].into_iter().chain(interval_cell(
+            rule,
+            group.interval,
+            &[],
+        ));
         Line {
             cells: labels(&group.group)
                 .chain(call.clone())
@@ -207,7 +211,7 @@ pub fn of_results(rule: &RuleOutcome, results: &[RuleResult], most: usize) -> Ta
             Some((breakdown, group)) => {
                 cells.extend(
                     (!breakdown.is_whole)
-                        .then(|| numbers::value(group.value, &[]))
+                        .then(|| numbers::measured(group.value, breakdown.is_count, &[]))
                         .into_iter()
                         .chain(count_cells(breakdown, group)),
                 );

@@ -3,6 +3,7 @@
 use indexmap::IndexSet;
 
 use super::numbers;
+use super::privacy::is_hidden;
 use crate::ops::Comparator;
 use crate::outcome::{
     Breakdown, Compared, DataSummary, Feature, Outcome, Reduction, RuleOutcome, RuleResult, Treatment, Verdict, located,
@@ -46,8 +47,7 @@ fn with_interval(value: String, interval: Option<[f64; 2]>, limits: &[f64], rule
 
 /// A result's own value.
 pub fn value(result: &RuleResult) -> String {
-    let whole = result.value.filter(|value| result.is_count && value.fract() == 0.0);
-    whole.map_or_else(|| numbers::value(result.value, &limits(result)), numbers::count)
+    numbers::measured(result.value, result.is_count, &limits(result))
 }
 
 /// What a comparison asks for: `< 0.05`.
@@ -170,9 +170,10 @@ pub fn extremes(breakdown: &Breakdown) -> Option<(f64, String)> {
     let ((low, lowest), (high, highest)) =
         (values().min_by(|a, b| a.0.total_cmp(&b.0))?, values().max_by(|a, b| a.0.total_cmp(&b.0))?);
     let [shown_low, shown_high] = numbers::pair(low, high);
-    (low < high).then(|| {
-        (high - low, format!("{} runs from {shown_low} ({lowest}) to {shown_high} ({highest})", breakdown.metric))
-    })
+    let among =
+        if breakdown.groups.iter().any(|group| is_hidden(group.value)) { " among the groups shown" } else { "" };
+    let words = format!("{} runs from {shown_low} ({lowest}) to {shown_high} ({highest}){among}", breakdown.metric);
+    (low < high).then_some((high - low, words))
 }
 
 /// Why results are undefined or undecided, each reason once.
@@ -252,9 +253,8 @@ pub fn tally(outcome: &Outcome) -> Vec<String> {
     }
     let rows = excluded.values().copied().fold(0, u64::saturating_add);
     parts.extend((data.dropped > 0).then(|| format!("{} dropped by `where`", counted(data.dropped, "more row"))));
-    let mut notes = outcome.rules.iter().flat_map(|rule| &rule.notes);
     parts.extend(match excluded.len() {
-        0 if notes.any(|note| note.starts_with(crate::outcome::NOT_MEASURED)) => None,
+        0 if outcome.rules.iter().any(|rule| rule.has_lost_labels) => None,
         0 => Some("no group left out".into()),
         groups => Some(format!("{} of {} left out", counted(groups as u64, "group"), counted(rows, "row"))),
     });

@@ -13,10 +13,23 @@ use crate::{Defaults, Role, text};
 
 /// Words in the names of protected columns. The first three are the names that templates use.
 const PROTECTED: [(&str, &[&str]); 4] = [
-    ("sex", &["sex", "gender"]),
-    ("race", &["race", "ethnicity", "ethnic"]),
+    ("sex", &["sex", "gender", "female", "male"]),
+    ("race", &["race", "ethnicity", "ethnic", "hispanic"]),
     ("age", &["age"]),
-    ("", &["religion", "disability", "disabled", "nationality", "orientation", "veteran"]),
+    (
+        "",
+        &[
+            "religion",
+            "disability",
+            "disabled",
+            "nationality",
+            "national origin",
+            "citizenship",
+            "orientation",
+            "pregnant",
+            "veteran",
+        ],
+    ),
 ];
 const MOST_GROUPS: usize = 20;
 const MOST_FEATURES: usize = 40;
@@ -28,13 +41,15 @@ pub struct Known<'a> {
     is_truth_inferred: bool,
     /// With the name that templates use for each, if any.
     protected: Vec<(&'static str, &'a Profile)>,
+    /// Those that are named like protected columns, and whose values make no groups.
+    ungrouped: Vec<&'a Profile>,
     pub features: Vec<&'a Profile>,
     pub is_regression: bool,
 }
 
 /// A column as the starter must write it, which defines the roles and `tolerance` itself.
 pub fn as_name(column: &str) -> String {
-    if column == "tolerance" || Role::named(column).is_some() { format!("`{column}`") } else { syntax::as_name(column) }
+    syntax::as_column(column, column == "tolerance")
 }
 
 /// A column such as `0`, `1`, `2+` must be declared a category.
@@ -46,7 +61,8 @@ fn as_feature(profile: &Profile) -> String {
 }
 
 fn has_word(profile: &Profile, words: &[&str]) -> bool {
-    text::fold(&profile.name).split(|c: char| !c.is_alphanumeric()).any(|word| words.contains(&word))
+    let name = format!(" {} ", text::fold(&profile.name).replace(|c: char| !c.is_alphanumeric(), " "));
+    words.iter().any(|word| name.contains(&format!(" {word} ")))
 }
 
 /// A name with a backtick or a line break cannot be written in a policy.
@@ -109,29 +125,25 @@ impl<'a> Known<'a> {
         roles.extend(twin.map(|twin| (Role::Truth, twin)));
 
         let rest = free(&roles);
-        let fits = |name: &str, profile: &Profile| {
-            if name == "age" { !profile.has_text || has_few_labels(profile) } else { has_few_labels(profile) }
+        let fits = |&(name, profile): &(&str, &Profile)| {
+            name == "age" && !profile.has_text
+                || !profile.has_fractions && !profile.has_many_labels && profile.labels.len() > 1
         };
-        let protected: Vec<(&str, &Profile)> = PROTECTED
-            .iter()
-            .flat_map(|&(name, words)| {
-                rest.iter()
-                    .filter(move |profile| has_word(profile, words) && fits(name, profile))
-                    .map(move |&profile| (name, profile))
-            })
-            .collect();
+        let named = PROTECTED.iter().flat_map(|&(name, words)| {
+            rest.iter().filter(move |profile| has_word(profile, words)).map(move |&profile| (name, profile))
+        });
+        let (protected, ungrouped): (Vec<_>, Vec<_>) = named.clone().partition(fits);
         let is_feature = |profile: &&&Profile| {
             let is_identifier = profile.has_many_labels
                 && (profile.has_text || !profile.repeats && !profile.has_fractions)
                 || has_word(profile, &["id", "index"]);
             let is_output =
                 has_word(profile, &["prob", "proba", "probability", "logit", "pred", "prediction", "predicted"]);
-            !is_identifier
-                && !is_output
-                && !protected.iter().any(|(name, own)| own.name == profile.name && *name != "age")
+            !is_identifier && !is_output && !named.clone().any(|(name, own)| own.name == profile.name && name != "age")
         };
         let features = rest.iter().filter(is_feature).copied().take(MOST_FEATURES).collect();
-        Ok(Known { profiles, roles, is_truth_inferred: twin.is_some(), protected, features, is_regression })
+        let ungrouped = ungrouped.into_iter().map(|(_, profile)| profile).collect();
+        Ok(Known { profiles, roles, is_truth_inferred: twin.is_some(), protected, ungrouped, features, is_regression })
     }
 
     pub fn role(&self, role: Role) -> Option<&'a Profile> {
@@ -191,6 +203,10 @@ impl<'a> Known<'a> {
                 starter.choose(format!("the protected columns, after each `by` below.{}", names(self.candidates())));
             }
             None => {}
+        }
+        for profile in &self.ungrouped {
+            let why = if profile.labels.len() < 2 { "fewer than two labels" } else { "fractions or very many labels" };
+            starter.choose(format!("how to compare groups by `{}`, whose first rows have {why}.", profile.name));
         }
         if !self.features.is_empty() {
             starter.line(

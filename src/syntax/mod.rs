@@ -13,7 +13,7 @@ use std::sync::Arc;
 use pest::Parser;
 
 use crate::diagnostic::{Diagnostic, PolicyFile, Span};
-use crate::limits;
+use crate::{limits, text};
 use ast::{Statement, StatementKind};
 use expressions::Builder;
 pub use format::format;
@@ -88,6 +88,10 @@ fn statement(file: &Arc<PolicyFile>, range: Range<usize>, code: &[&Token]) -> Re
     match Grammar::parse(Rule::statement, &file.text[range.clone()]) {
         Ok(mut pairs) => {
             let pair = pairs.next().expect("the grammar gives a statement one pair");
+            if let Some(date) = code.iter().find(|token| token.kind == Rule::date && pair.as_rule() != Rule::waiver) {
+                let error = Diagnostic::error("syntax", "a date without quotes would be read as a subtraction");
+                return Err(error.at(&Span::new(file, date.range.clone())).help(text::DATE_ADVICE).into());
+            }
             Ok(Builder { file, offset: range.start }.statement(pair)?)
         }
         Err(error) => Err(mistakes::explain(file, code, &error)),
@@ -114,6 +118,11 @@ fn documentation(text: &str, tokens: &[Token]) -> String {
 pub fn as_name(column: &str) -> String {
     let is_plain = Grammar::parse(Rule::name, column).is_ok_and(|pairs| pairs.as_str() == column);
     if is_plain { column.to_owned() } else { format!("`{column}`") }
+}
+
+/// Likewise, where the name of a role means the role, and the policy may define this name too.
+pub fn as_column(column: &str, is_defined: bool) -> String {
+    if is_defined || ast::Role::named(column).is_some() { format!("`{column}`") } else { as_name(column) }
 }
 
 /// Whether an expression is one call and nothing more.

@@ -37,7 +37,7 @@ fn compare_keeps_a_group_that_one_side_lacks_and_finds_no_trade_in_none() {
 #[test]
 fn a_note_says_what_parity_and_equalized_odds_together_allow() {
     // Base rates are 0.2 and 0.6, and the model is perfect.
-    let data = table("g,truth,prediction", &[("a,1,1", 20), ("a,0,0", 80), ("b,1,1", 60), ("b,0,0", 40)]);
+    let data = table("g,truth,prediction", &[("a,1,1", 2), ("a,0,0", 8), ("b,1,1", 6), ("b,0,0", 4)]);
     let notes = |policy: &str| crate::support::outcome(policy, &data)["diagnostics"].to_string();
     assert!(
         notes("require demographic_parity(by g) < 0.05; require equalized_odds(by g) < 0.05")

@@ -215,6 +215,9 @@ fn a_group_that_a_where_removes_whole_is_named() {
         let notes = outcome(&policy, &data)["rules"][0]["notes"].clone();
         let expected = format!("not measured, as `where` left no rows: {absent} of `race`");
         assert_eq!(check(&policy, &data).out.contains("no group left out"), absent.is_empty(), "{policy}");
+        let marks =
+            Folder::with(&[("data.csv", &data)]).run(&["check", "-e", &policy, "data.csv", "--format", "github"]);
+        assert_eq!(marks.out.contains(&expected), !absent.is_empty(), "{policy}");
         assert_eq!(notes, serde_json::json!(Vec::from_iter((!absent.is_empty()).then_some(expected))), "{policy}");
     }
 }

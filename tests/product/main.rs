@@ -12,6 +12,7 @@ mod docs;
 mod echo;
 mod explanations;
 mod exploration;
+mod exports;
 mod faults;
 mod formats;
 mod intervals;

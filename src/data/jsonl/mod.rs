@@ -32,8 +32,10 @@ impl JsonTable {
     pub fn open(path: &Path) -> Result<Self, Problem> {
         let mut keys = IndexSet::new();
         for block in Blocks::open(path, 0, KEY_SAMPLE_BYTES, last_line_end)? {
-            learn_keys(&block?, &mut keys)?;
+            let block = block?;
+            learn_keys(&block, &mut keys)?;
             if !keys.is_empty() {
+                refuse_whole_table(&block)?;
                 return Ok(JsonTable { headers: keys.into_iter().collect() });
             }
         }
@@ -51,6 +53,17 @@ fn learn_keys(block: &Block, keys: &mut IndexSet<String>) -> Result<(), Problem>
         }
     }
     Ok(())
+}
+
+/// pandas' `to_json` writes a whole table as one object, which would be one row with a column in each cell.
+fn refuse_whole_table(block: &Block) -> Result<(), Problem> {
+    let mut lines = lines(block);
+    let (Some((start, text)), None) = (lines.next(), lines.next()) else { return Ok(()) };
+    let mut are_nested = true;
+    let visit = |(), value| are_nested &= matches!(cell(text, &value), [b'{' | b'[', ..]);
+    KeyOrder::default().read_line(text, start, |_| (), visit).map_err(|Invalid| not_an_object(block, start))?;
+    let problem = Problem::new("unsupported-format", "is a whole table in one JSON object, not JSON Lines");
+    if are_nested { Err(problem.help("write it with `orient=\"records\", lines=True`, or as Parquet")) } else { Ok(()) }
 }
 
 impl Table for JsonTable {

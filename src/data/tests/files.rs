@@ -22,6 +22,13 @@ fn folders_and_globs_are_sorted_and_skip_hidden_names() {
 }
 
 #[test]
+fn the_output_of_an_unfinished_job_is_refused() {
+    let folder = Folder::of("out/0.csv", "x\n1\n").with("out/_temporary/0/1.csv", "x\n2\n");
+    assert_eq!(folder.error("x").message, "`out` is the output of a job that has not finished");
+    assert_eq!(folder.with("out/_SUCCESS", "").rows("x"), ["1"]);
+}
+
+#[test]
 fn a_path_that_is_spelled_out_is_read() {
     assert_eq!(
         names(&spark_output(), &["[a].csv", "_temporary/*", "_SUCCESS"]),
@@ -84,6 +91,9 @@ fn what_is_not_data_is_named() {
         ("a.xls", b"\xd0\xcf\x11\xe0\xa1\xb1", "unsupported-format"),
         ("a.pkl", b"\x80\x04\x95\x00", "unsupported-format"),
         ("_delta_log/0.json", b"{}", "unsupported-format"),
+        ("a.orc", b"ORC\n\x0b", "unsupported-format"),
+        ("a.json", br#"{"sex": {"0": "F"}, "y": {"0": 1}}"#, "unsupported-format"),
+        ("a.json", br#"{"columns": ["sex"], "data": [["F"]]}"#, "unsupported-format"),
     ] {
         assert_eq!(Folder::of(name, content).error("").code, code, "{name}");
     }

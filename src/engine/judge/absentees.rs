@@ -7,7 +7,6 @@ use super::sheet::Sheet;
 use crate::check::Rule;
 use crate::check::node::Dataset;
 use crate::check::row::RowId;
-use crate::outcome::NOT_MEASURED;
 use crate::plan::{ItemPlan, Purpose};
 use crate::text;
 
@@ -15,8 +14,9 @@ impl Run<'_> {
     pub fn absentees(&self, rule: &Rule, plans: &[ItemPlan]) -> Vec<String> {
         let note = |by: RowId| {
             let labels = self.absent_labels(rule, self.sheets_of(&plans[0])[0]?, self.graph.rows.unmarked(by));
-            (!labels.is_empty())
-                .then(|| format!("{NOT_MEASURED} {} of `{}`", text::quoted_list(labels), rule.names[&by]))
+            (!labels.is_empty()).then(|| {
+                format!("not measured, as `where` left no rows: {} of `{}`", text::quoted_list(labels), rule.names[&by])
+            })
         };
         self.graph.filtered_groupings(rule).into_iter().filter_map(note).collect()
     }

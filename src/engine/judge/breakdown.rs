@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::Run;
 use super::results::Expression;
 use super::stratum::{Slot, Stratum};
-use crate::check::node::{Aggregate, Dataset, Measure, Node, NodeId, Nodes, Relative};
+use crate::check::node::{Aggregate, Dataset, Leaf, Measure, Node, NodeId, Nodes, Relative};
 use crate::check::row::{Flip, Row};
 use crate::ops::Binary;
 use crate::outcome::{Breakdown, Family, GroupValue, Reduction};
@@ -15,9 +15,13 @@ use crate::syntax;
 /// More would bury the verdict.
 const MOST_BASES: usize = 8;
 
+pub fn is_count(nodes: &Nodes, id: NodeId) -> bool {
+    matches!(nodes[nodes.bare(id)], Node::Leaf(Leaf { measure: Measure::Rows | Measure::Sum(_), .. }))
+}
+
 /// The two counts of which a node is the ratio.
 fn fraction(nodes: &Nodes, id: NodeId) -> Option<[NodeId; 2]> {
-    let is_count = |id: NodeId| {
+    let adds_counts = |id: NodeId| {
         nodes.name(id).is_some()
             && nodes.leaves(nodes.operands(id)).all(|(_, leaf)| matches!(leaf.measure, Measure::Sum(_)))
             && !nodes
@@ -26,7 +30,7 @@ fn fraction(nodes: &Nodes, id: NodeId) -> Option<[NodeId; 2]> {
                 .any(|part| matches!(nodes[part], Node::Binary(op, ..) if op != Binary::Add))
     };
     match nodes[nodes.bare(id)] {
-        Node::Binary(Binary::Divide, above, below) if is_count(above) && is_count(below) => Some([above, below]),
+        Node::Binary(Binary::Divide, above, below) if adds_counts(above) && adds_counts(below) => Some([above, below]),
         _ => None,
     }
 }
@@ -146,9 +150,10 @@ impl Stratum<'_> {
             only_extremes_matter: of.only_extremes_matter,
             call: of.call.clone(),
             sides: of.sides.clone(),
+            is_count: is_count(nodes, base),
             is_whole: base == expression.value.node
                 || expression.value.comparisons.iter().any(|comparison| comparison.sides[0].0 == base),
-            groups: self.slots(base).iter().enumerate().filter(|(_, slot)| slot.takes_part()).map(group).collect(),
+            groups: self.taking_part(base).map(group).collect(),
         }
     }
 }

@@ -12,6 +12,9 @@ use crate::plan::{CensusPlan, Purpose};
 use crate::syntax::ast::{Level, Role};
 use crate::text;
 
+pub const REPEATED_HEADER: &str =
+    "a header seems to be repeated among the rows; remove it, or name each file on its own";
+
 fn labels(census: &Census) -> impl Iterator<Item = &str> {
     census.wanted.values().chain(census.others.values()).map(String::as_str)
 }
@@ -42,7 +45,9 @@ impl Run<'_> {
         for found @ &(role, value, census) in &roles {
             let (at, name) = (self.graph.rows.origin(value), self.graph.describe(value));
             let fault = |message: String, help: String| Diagnostic::error("labels", message).at(at).help(help);
-            if is_score(census) && (declared.span.is_none() || census.others.len() > 1) {
+            if census.others.values().any(|label| *label == name) && labels(census).nth(2).is_some() {
+                faults.push(fault(holds(found), REPEATED_HEADER.into()));
+            } else if is_score(census) && (declared.span.is_none() || census.others.len() > 1) {
                 let help = format!("a score is never thresholded silently; write `{} {name} >= 0.5;`", role.name());
                 faults.push(fault(format!("{}, which are numbers rather than labels", holds(found)), help));
             } else if !declared.classes.is_empty() && !census.others.is_empty() {
@@ -122,6 +127,9 @@ impl Run<'_> {
                     "looks like a label that it names",
                     format!("mend the data, or name it beside `{}`", named.text),
                 )
+            } else if let Some(stray) = census.others.values().find(|label| **label == name && census.others.len() > 1)
+            {
+                (stray, "is its own name", REPEATED_HEADER.to_owned())
             } else if plan.wanted.iter().all(|literal| !literal.quoted) {
                 let (_, stray) = others.find(|(key, _)| text::parse_number(key).is_none())?;
                 (

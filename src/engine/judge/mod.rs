@@ -21,6 +21,7 @@ mod sheet;
 mod size_faults;
 mod stratum;
 mod summary;
+mod suspicions;
 mod tension;
 mod unearned;
 mod unusual;
@@ -117,6 +118,7 @@ pub fn judge(current: &Accumulator, baseline: Option<&Accumulator>, settings: &S
     diagnostics.extend(
         warnings.into_iter().flatten().chain(run.catalog.notes.clone()).chain(tension::note(&plan.graph, &rules)),
     );
+    diagnostics.extend(run.suspicions());
     let gates = || rules.iter().filter(|rule| rule.level == Level::Require).filter_map(|rule| rule.verdict);
     let verdict =
         Verdict::worst(gates().map(|verdict| if verdict == Verdict::Waived { Verdict::Pass } else { verdict }));

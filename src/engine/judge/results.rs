@@ -6,11 +6,11 @@ use indexmap::{IndexMap, IndexSet};
 use rayon::prelude::*;
 
 use super::Run;
-use super::breakdown::Base;
+use super::breakdown::{Base, is_count};
 use super::search::SearchKey;
 use super::stratum::{Slot, Stratum};
 use super::vacuity::Vacuity;
-use crate::check::node::{Leaf, Measure, Node, NodeId};
+use crate::check::node::{Node, NodeId};
 use crate::check::{Comparison, Item, Rule, Value};
 use crate::diagnostic::Diagnostic;
 use crate::outcome::{
@@ -64,6 +64,7 @@ impl<'a> Run<'a> {
             because: w.because.clone(),
             expired: w.until < self.today,
         });
+        let absentees = self.absentees(rule, plans);
         let mut outcome = RuleOutcome {
             name: rule.name.clone(),
             is_named: rule.is_named,
@@ -81,6 +82,7 @@ impl<'a> Run<'a> {
             breakdowns: Vec::new(),
             features: Vec::new(),
             unusual_rows: Vec::new(),
+            has_lost_labels: !absentees.is_empty(),
             notes: Vec::new(),
         };
         let (mut warnings, mut excluded, mut scarcest) = (Vec::new(), IndexMap::new(), None::<(u64, String)>);
@@ -138,7 +140,7 @@ impl<'a> Run<'a> {
                 .notes
                 .extend(scarce.map(|(_, what)| format!("{RESTS_ON} {what}; `confidence 95%` would allow for chance")));
         }
-        outcome.notes.extend(self.absentees(rule, plans));
+        outcome.notes.extend(absentees);
         if outcome.results.is_empty() {
             outcome.notes.push("no rows or groups are left to measure".into());
         } else if empty.iter().any(|place| !place.is_empty()) {
@@ -236,7 +238,7 @@ impl Stratum<'_> {
             found.results.extend(results);
             found.excluded.extend(self.exclusions(&expression.order));
             found.breakdowns.extend(expression.bases.iter().map(|base| self.breakdown(expression, base)));
-            if self.rule.level != Level::Report && self.rule.confidence.is_none() {
+            if self.rule.level != Level::Report && self.confidence.is_none() {
                 found.scarcest = found
                     .scarcest
                     .into_iter()
@@ -262,9 +264,7 @@ impl Stratum<'_> {
     fn results(&self, expression: &Expression, unmeasured: Option<&str>) -> Vec<RuleResult> {
         let (root, Expression { value, shown: (shown, metric), .. }) = (expression.value.node, expression);
         let (label, rows) = (self.labeller(root), &self.groups(root).rows[0]);
-        let nodes = &self.run.graph.nodes;
-        let is_count =
-            matches!(nodes[nodes.bare(*shown)], Node::Leaf(Leaf { measure: Measure::Rows | Measure::Sum(_), .. }));
+        let is_count = is_count(&self.run.graph.nodes, *shown);
         let result = |(group, &slot): (usize, &Slot)| {
             let (own, interval) = self.seen_from(root, group, *shown);
             let mut verdict = (self.rule.level != Level::Report).then(|| verdict_of(slot));
@@ -296,7 +296,7 @@ impl Stratum<'_> {
                 expression: expression.index,
             }
         };
-        self.slots(root).iter().enumerate().filter(|(_, slot)| slot.takes_part()).map(result).collect()
+        self.taking_part(root).map(result).collect()
     }
 
     fn compared(

@@ -1,6 +1,7 @@
 //! Rows that a rule needs and cannot use: missing values, and cells that cannot be read.
 
 use super::Run;
+use super::label_faults::REPEATED_HEADER;
 use super::sheet::Sheet;
 use crate::check::Rule;
 use crate::check::node::{Dataset, Leaf, Measure, Relative};
@@ -49,6 +50,8 @@ impl<'a> Run<'a> {
         let Gap { rows, first, cause: Some(Cause::Unreadable { source, value, wanted }) } = gap? else { return None };
         let source = self.graph.rows.ids().nth(*source)?;
         let (wanted, help) = match wanted {
+            Wanted::Number if *value == self.graph.describe(source) => ("a number", REPEATED_HEADER.into()),
+            Wanted::Number if text::is_date(value) => ("a number", text::DATE_ADVICE.into()),
             Wanted::Number => {
                 ("a number", format!("mend the cell, or declare `missing \"{value}\";` if it marks a missing value"))
             }
@@ -88,18 +91,26 @@ impl<'a> Run<'a> {
         let missing = missing.map(|Gap { rows, first, cause }| {
             let (rows, first) = (text::counted(rows, "row"), self.place(dataset, first));
             let (message, span, help) = match cause {
-                Some(&Cause::Empty { column }) => {
-                    let column = &self.graph.columns[column];
+                Some(Cause::Empty { column, mark }) => {
+                    let column = &self.graph.columns[*column];
                     let role = Role::named(&column.name).and_then(|role| self.graph.roles[role as usize].as_ref());
                     let name = match role {
                         Some(declared) if *declared != column.name => format!("`{}`", column.name),
                         _ => syntax::as_name(&column.name),
                     };
-                    let help = format!("mend the data, or leave those rows out with `where {name} is not missing`");
+                    let is_declared = |mark: &&String| {
+                        self.graph.labels.missing.iter().any(|missing| missing.key == text::match_key(mark))
+                    };
+                    let mend = mark.as_ref().filter(is_declared).map_or("mend the data,".into(), |mark| {
+                        format!(
+                            "`missing` lists `{mark}`, for every column. If it is a real value, take it off that list;"
+                        )
+                    });
+                    let first = mark.iter().fold(first, |first, mark| format!("{first}, which holds `{mark}`"));
                     (
                         format!("`{}` is missing on {rows} that a rule uses; the first is {first}", column.name),
                         &column.span,
-                        help,
+                        format!("{mend} or leave those rows out with `where {name} is not missing`"),
                     )
                 }
                 _ => {
@@ -129,7 +140,7 @@ impl<'a> Run<'a> {
         let faults = filters.iter().flat_map(|&filter| {
             let [unreadable, missing] = self.formula_gaps(sheet, filter, could_pass);
             let missing = missing.map(|Gap { rows, first, cause }| {
-                let what = if let Some(&Cause::Empty { column }) = cause {
+                let what = if let Some(&Cause::Empty { column, .. }) = cause {
                     format!("`{}`", self.graph.columns[column].name)
                 } else {
                     "it".into()

@@ -25,7 +25,8 @@ pub fn is_missing_number(text: &str) -> bool {
 
 /// Whether a label is what R, pandas, a spreadsheet or a database writes for a missing value.
 pub fn may_mark_missing(label: &str) -> bool {
-    is_missing_number(label.trim_matches(['#', '<', '>'])) || label.eq_ignore_ascii_case("\\N")
+    label.len() <= "<null>".len()
+        && (is_missing_number(label.trim_matches(['#', '<', '>'])) || label.eq_ignore_ascii_case("\\N"))
 }
 
 /// What counts as missing in a column.
@@ -157,7 +158,11 @@ fn spelt(array: &ArrayRef) -> Result<StringArray, ArrowError> {
             return as_text(&cast(array, &DataType::Timestamp(*unit, Some("+00:00".into())))?);
         }
         DataType::Timestamp(_, None) | DataType::Date64 => as_text(array)?,
-        kind if kind.is_nested() => return Err(ArrowError::CastError(format!("it holds values of type {kind}"))),
+        kind if kind.is_nested() => {
+            return Err(ArrowError::CastError(format!(
+                "it holds values of type {kind}, which are neither labels nor numbers"
+            )));
+        }
         _ => return as_text(array),
     };
     // pandas stores a date as its midnight, and writes it to text as the date alone.

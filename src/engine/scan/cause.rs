@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 
 use super::frame::Frame;
-use super::values::unflag;
+use super::values::{Values, unflag};
 use crate::check::row::{Domain, Row, RowId, Rows};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -19,8 +19,8 @@ pub enum Wanted {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub enum Cause {
-    /// The column has no value.
-    Empty { column: usize },
+    /// The column has no value, or only text that marks a missing one.
+    Empty { column: usize, mark: Option<String> },
     /// The expression with this index has a value that is not what its use wants.
     Unreadable { source: usize, value: String, wanted: Wanted },
     /// A division by zero, or a result that is not finite.
@@ -45,7 +45,12 @@ impl Frame {
         while let Some(id) = pending.pop() {
             let wanted = match rows[id] {
                 Row::Column(column) => {
-                    cause = Cause::Empty { column };
+                    let view = self.view(rows, id);
+                    let mark = match &view.values {
+                        Values::Labels(labels) => labels.texts.written(labels.codes[view.position(row)]),
+                        _ => None,
+                    };
+                    cause = Cause::Empty { column, mark: mark.map(str::to_owned) };
                     continue;
                 }
                 Row::ToNumber(_) => Some(Wanted::Number),

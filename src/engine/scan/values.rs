@@ -60,6 +60,12 @@ impl Texts {
         (self.ids[entry as usize].load(Relaxed) != MISSING).then(|| self.array.value(entry as usize))
     }
 
+    /// What an entry holds, even if that marks a missing value.
+    pub fn written(&self, entry: u32) -> Option<&str> {
+        let entry = Some(entry as usize).filter(|&entry| entry < self.array.len() && self.array.is_valid(entry))?;
+        Some(self.array.value(entry).trim()).filter(|text| !text.is_empty())
+    }
+
     /// The code in the state of each of these entries.
     pub fn codes(&self, entries: &[u32], spellings: &mut Spellings) -> Vec<u32> {
         let (ids, ends) = (&self.ids[..], self.array.value_offsets());
