@@ -8,9 +8,9 @@ use super::columns::has_conventional_name;
 use super::declarations::Written;
 use super::node::Measure;
 use super::row::{Literal, Row, RowId};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Span};
 use crate::syntax::ast::{Definition, DefinitionKind, Level, Role};
-use crate::text;
+use crate::{syntax, text};
 
 impl<'p> Checker<'p> {
     /// Tries each definition on made-up clauses, and keeps the errors that no real call could avoid.
@@ -69,11 +69,32 @@ impl<'p> Checker<'p> {
         }
     }
 
+    pub fn warn_of_open_choices(&mut self) {
+        let mark = format!("\n# {}", syntax::OPEN_CHOICE);
+        for file in self.program.files.iter().map(|file| &file.text) {
+            let mut open = file.text.match_indices(&mark).map(|(at, _)| at + 1..at + mark.len());
+            let Some(first) = open.next() else { continue };
+            let message = format!("the policy leaves {} open", text::counted(1 + open.count() as u64, "choice"));
+            let warning = Diagnostic::warning("open-choice", message).at(&Span::new(file, first));
+            self.diagnostics.push(warning.help("settle what each `CHOOSE` comment asks, then delete it"));
+        }
+    }
+
     pub fn warn_of_hidden_columns(&mut self) {
         let headers: std::collections::HashSet<String> =
             self.columns.headers.into_iter().flatten().map(|h| text::fold(h)).collect();
         for (name, definition) in &self.declared.definitions {
-            if definition.it.kind == DefinitionKind::Let && headers.contains(&text::fold(name)) {
+            // A `group` may well be its column in bins.
+            let mut words = definition
+                .it
+                .body
+                .iter()
+                .flat_map(|expr| expr.span.text().split(|c: char| !c.is_alphanumeric() && c != '_'));
+            let hides = match definition.it.kind {
+                DefinitionKind::Group => !words.any(|word| text::fold(word) == text::fold(name)),
+                kind => kind == DefinitionKind::Let,
+            };
+            if hides && headers.contains(&text::fold(name)) {
                 let warning = Diagnostic::warning("shadowing", format!("`{name}` hides the column of that name"));
                 let help = "rename it, or write the column in backticks where you mean the column";
                 self.diagnostics.push(warning.at(&definition.it.name.span).help(help));

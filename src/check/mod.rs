@@ -184,6 +184,7 @@ fn check_with(
     let in_rules = rules.iter().flat_map(|rule| rule.per.iter().chain(&rule.filters)).chain(&default_features).copied();
     checker.require_columns(in_leaves.chain(in_rules).chain(filter).chain(frequency).collect());
     checker.warn_of_hidden_columns();
+    checker.warn_of_open_choices();
     checker.warn_of_idle_confidence();
     checker.refuse_roles_as_names(&rules);
     checker.check_unused();

@@ -1,15 +1,16 @@
 //! Writes a first policy for a table. What the data cannot tell is left to the user, and never guessed.
 
 mod columns;
-
-use std::collections::HashSet;
+mod declarations;
+mod rules;
+mod words;
 
 use crate::data::Source;
 use crate::diagnostic::Error;
 use crate::engine::profile;
-use crate::syntax::quoted;
-use crate::{Defaults, Policy, Role};
-use columns::{Known, as_name};
+use crate::syntax::{self, OPEN_CHOICE, quoted};
+use crate::{Defaults, Role};
+use columns::Known;
 
 const DATA_MARK: &str = "# --- Your data ---\n";
 const RULES_MARK: &str = "# --- Rules ---\n";
@@ -49,6 +50,11 @@ impl Template {
     }
 }
 
+/// A column as the starter must write it, which defines the roles and `tolerance` itself.
+fn as_name(column: &str) -> String {
+    syntax::as_column(column, column == "tolerance")
+}
+
 pub struct Starter {
     pub text: String,
     /// What the user still has to decide.
@@ -67,7 +73,7 @@ impl Starter {
 
     fn choose(&mut self, choice: impl Into<String>) {
         let choice = choice.into();
-        self.comment(format!("CHOOSE: {choice}"));
+        self.comment(format!("{OPEN_CHOICE} {choice}"));
         self.choices.push(choice);
     }
 }
@@ -86,68 +92,11 @@ pub fn write(data: &str, source: &Source, given: &Defaults, template: Option<Tem
     starter.text += &format!("\n{RULES_MARK}");
     match parts {
         Some((_, rules)) => starter.text += rules,
-        None => default_rules(&mut starter, &known),
+        None => rules::default_rules(&mut starter, &known),
     }
-    set_aside_reports(&mut starter, source);
+    if known.role(Role::Truth).is_some_and(|truth| truth.has_missing) {
+        rules::leave_out_unknown_truths(&mut starter);
+    }
+    rules::set_aside_reports(&mut starter, source);
     Ok(starter)
-}
-
-fn default_rules(starter: &mut Starter, known: &Known) {
-    let (has_truth, has_prediction) = (known.role(Role::Truth).is_some(), known.role(Role::Prediction).is_some());
-    let groups = known.groups();
-    starter.comment("The limits are common starting points, not standards. Set your own.");
-    starter.line("let tolerance = 10%;\n\n# A very small group can leave a rule undecided. To list such groups without judging them, add:\n# having rows >= 30;");
-    let mut names = HashSet::new();
-    for group in if groups.is_empty() { ["PROTECTED_COLUMN".to_owned()].into() } else { groups } {
-        let (mut name, column) =
-            (group.replace(|c: char| as_name(&format!("_{c}")).starts_with('`'), "_"), as_name(&group));
-        while !names.insert(name.clone()) {
-            name.push('_');
-        }
-        starter.line("");
-        if known.is_regression {
-            starter.line(format!("require error_by_{name}: mae(by {column}, agg ratio) >= 1 - tolerance\n  because \"The model is about as accurate for each group.\";"));
-            starter.line(format!("report mae(by {column}), mean_error(by {column});"));
-        } else if !has_prediction && known.role(Role::Score).is_some() {
-            starter.line(format!("require scoring_by_{name}: scoring_impact_ratio(by {column}) >= 0.8\n  because \"Each group scores above the median about as often.\";"));
-        } else if has_truth {
-            starter.line(format!("require opportunity_by_{name}: equal_opportunity(by {column}) < tolerance\n  because \"Those who deserve an outcome get it as often in each group.\";"));
-            starter.line(format!(
-                "warn parity_by_{name}: demographic_parity(by {column}) < tolerance;\nreport accuracy(by {column});"
-            ));
-        } else {
-            starter.line(format!("require parity_by_{name}: demographic_parity(by {column}) < tolerance\n  because \"Each group gets each outcome about as often.\";"));
-        }
-    }
-    if has_prediction && !known.is_regression && !known.features.is_empty() {
-        starter.line("\n# Closing a gap between groups can make the model treat similar people differently, so watch both.\nreport consistency(k=5);");
-    }
-}
-
-/// Comments out each `report` that the data cannot serve. A gate stays, since it must not pass unmeasured.
-fn set_aside_reports(starter: &mut Starter, source: &Source) {
-    // An unknown column is reported once, so it can take several rounds to find all that need it.
-    loop {
-        let policy = Policy::from_text(&starter.text);
-        let Err(error) = policy.plan(source.headers()) else { return };
-        let statement_of = |at: usize| {
-            policy.program.statements.iter().map(|(_, statement)| &statement.span).find(|span| span.range.contains(&at))
-        };
-        let mut errors = error.diagnostics.iter().filter(|diagnostic| diagnostic.is_error());
-        let in_report = errors.clone().find_map(|error| {
-            Some((
-                error,
-                statement_of(error.span.as_ref()?.range.start).filter(|span| span.text().starts_with("report"))?,
-            ))
-        });
-        let Some((error, report)) = in_report else {
-            if let Some(error) = errors.next().filter(|_| starter.choices.is_empty()) {
-                starter.choose(format!("what a gate needs: {}", error.message));
-            }
-            return;
-        };
-        let aside =
-            format!("# Not yet: {}.\n# {}", crate::text::inert(&error.message), report.text().replace('\n', "\n# "));
-        starter.text.replace_range(report.range.clone(), &aside);
-    }
 }

@@ -20,6 +20,9 @@ pub use format::format;
 pub use tokens::one_line;
 use tokens::{Token, tokens};
 
+/// How a comment starts in which `init` leaves something for the user to settle.
+pub const OPEN_CHOICE: &str = "CHOOSE:";
+
 #[derive(pest_derive::Parser)]
 #[grammar = "../grammar/fairpolicy.pest"]
 struct Grammar;
@@ -88,8 +91,9 @@ fn statement(file: &Arc<PolicyFile>, range: Range<usize>, code: &[&Token]) -> Re
     match Grammar::parse(Rule::statement, &file.text[range.clone()]) {
         Ok(mut pairs) => {
             let pair = pairs.next().expect("the grammar gives a statement one pair");
-            if let Some(date) = code.iter().find(|token| token.kind == Rule::date && pair.as_rule() != Rule::waiver) {
-                let error = Diagnostic::error("syntax", "a date without quotes would be read as a subtraction");
+            if let Some(date) = code.iter().find(|token| token.kind == Rule::any_date && pair.as_rule() != Rule::waiver)
+            {
+                let error = Diagnostic::error("syntax", "a date without quotes would be read as arithmetic");
                 return Err(error.at(&Span::new(file, date.range.clone())).help(text::DATE_ADVICE).into());
             }
             Ok(Builder { file, offset: range.start }.statement(pair)?)

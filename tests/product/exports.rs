@@ -1,21 +1,6 @@
 //! Data and policies as teams really write them, with the slips that could turn a failure into a pass.
 
-use crate::support::{Folder, assert_said, assert_verdicts, check, table};
-
-fn started(data: &str, options: &[&str]) -> Folder {
-    let folder = Folder::with(&[("data.csv", data)]);
-    assert_eq!(folder.run(&[&["init", "data.csv"], options].concat()).status, 0);
-    folder
-}
-
-#[test]
-fn no_template_takes_a_declined_application_for_a_missing_decision() {
-    let lines = ["Male,White,30,0.6,Approved", "Male,Black,70,0.4,Approved", "Female,White,70,0.4,Declined"];
-    let data = table("sex,race,age,score,y_pred", &lines.map(|line| (line, 40)));
-    for template in ["fair-lending", "four-fifths"] {
-        assert_eq!(started(&data, &["--template", template, "--positive", "Approved"]).run(&["check"]).status, 1);
-    }
-}
+use crate::support::{Folder, assert_said, assert_verdicts, check, outcome, table};
 
 #[test]
 fn a_decision_that_the_policy_lists_as_missing_is_named() {
@@ -24,33 +9,6 @@ fn a_decision_that_the_policy_lists_as_missing_is_named() {
     assert_said("sex,prediction\nF,yes\nF,Declined\n", &[(policy, named)]);
     assert_said("sex,prediction\nF,yes\nF,\n", &[(policy, "the first is row 2 of data.csv: mend the data")]);
     assert_said("x\n1\nNA\n", &[("report mean_of(x)", "which holds `NA`: mend the data")]);
-}
-
-#[test]
-fn the_four_fifths_template_compares_a_race_that_is_a_small_share_of_many_rows() {
-    for (rejected, status) in [(29, 0), (30, 1)] {
-        let lines = ["M,White,1", "M,White,0", "F,Asian,1", "F,Asian,0"].map(|line| (line, 1000));
-        let data = table("sex,race,y_pred", &[&lines[..], &[("F,Black,0", rejected)]].concat());
-        assert_eq!(started(&data, &["--template", "four-fifths"]).run(&["check"]).status, status);
-    }
-}
-
-#[test]
-fn init_gates_each_protected_column_or_says_why_not() {
-    let data = |column: &str, labels: usize| {
-        let row = |i: usize| format!("{},g{},{},{}\n", ["F", "M"][i / labels % 2], i % labels, i % 7, i % labels % 2);
-        (0..labels * 20).fold(format!("sex,{column},x,y_pred\n"), |text, i| text + &row(i))
-    };
-    for (column, labels) in [("race", 22), ("is_female", 2), ("National Origin", 4)] {
-        let folder = started(&data(column, labels), &[]);
-        assert_eq!(folder.run(&["check"]).status, 1, "{column}");
-        assert!(folder.read("fairness.fair").contains("\nfeatures x;"), "{column}");
-    }
-    for (labels, why) in [(1, "fewer than two labels"), (150, "fractions or very many labels")] {
-        let policy = started(&data("race", labels), &[]).read("fairness.fair");
-        assert!(policy.contains(&format!("CHOOSE: how to compare groups by `race`, whose first rows have {why}")));
-        assert!(policy.contains("\nfeatures x;"));
-    }
 }
 
 #[test]
@@ -70,10 +28,12 @@ fn a_prediction_that_copies_the_truth_is_pointed_out() {
 }
 
 #[test]
-fn a_date_is_never_read_as_a_subtraction() {
+fn a_date_is_never_read_as_arithmetic() {
     let advice = "a date is a label";
-    assert_said("day\n20250601\n", &[("where day >= 2026-01-01; report rows", advice)]);
-    assert_said("day\n20250601\n", &[("where day >= 2026 - 10 - 10; report rows", "")]);
+    let dates = ["2026-01-01", "2026/1/1", "31-01-1999", "1/1/2026"].map(|date| (date, advice));
+    for (limit, said) in dates.into_iter().chain(["2026 - 10 - 10", "2000/2/2.5", "100/4/5"].map(|sum| (sum, ""))) {
+        assert_said("day\n20250601\n", &[(&format!("where day >= {limit}; report rows"), said)]);
+    }
     let ordered = ["where day >= \"2026-01-01\"; report rows", "where day >= 20260101; report rows"];
     assert_said("day\n2025-06-01\n", &ordered.map(|policy| (policy, advice)));
     assert_said("day\n2025-06-01\n", &[("where day == \"2025-06-01\"; report rows", "")]);
@@ -118,4 +78,28 @@ fn a_range_says_when_it_leaves_out_hidden_groups() {
 fn a_count_of_one_has_no_decimals() {
     let shown = check("report z_score(by sex)", &table("sex,prediction", &[("M,1", 5), ("F,1", 1), ("F,0", 9)])).out;
     assert!(shown.contains("favored") && !shown.contains("1.000"), "{shown}");
+}
+
+#[test]
+fn a_group_has_all_its_rows_beside_a_metric_that_is_summed_over_bins() {
+    let data = "g,truth,score\na,1,0.95\na,0,0.95\na,0,0.5\nb,1,0.95\nb,0,0.05\n";
+    let groups = &outcome("report calibration_error(by g)", data)["rules"][0]["breakdowns"][0]["groups"];
+    assert_eq!([&groups[0]["rows"], &groups[1]["rows"]], [3, 2]);
+}
+
+#[test]
+fn a_label_that_is_not_alike_is_not_offered_as_the_reference() {
+    let (policy, data) = (
+        "report adverse_impact_ratio(by race, against=\"White\")",
+        "race,prediction\nAfrican-American,0\nCaucasian,1\n",
+    );
+    assert_said(data, &[(policy, "no value is like it among `African-American` and `Caucasian`")]);
+}
+
+#[test]
+fn a_group_that_hides_a_column_and_does_not_read_it_is_pointed_out() {
+    let cases = [("group race = sex", "`race` hides the column"), ("group race = if(Race == \"W\", 1, 0)", "")];
+    for (group, said) in cases {
+        assert_said("sex,race\nF,W\n", &[(&format!("{group}; report rows(by race)"), said)]);
+    }
 }

@@ -23,6 +23,7 @@ mod parts;
 mod propagation;
 mod reasons;
 mod sampling;
+mod starters;
 mod support;
 mod terminal;
 mod unearned;

@@ -50,7 +50,7 @@ fn reduction(nodes: &Nodes, side: NodeId, base: NodeId) -> Option<Reduction> {
 pub struct Base {
     pub node: NodeId,
     fraction: Option<[NodeId; 2]>,
-    /// A leaf that has its groups, and so knows their rows.
+    /// The least filtered leaf that has its groups, and so knows their rows.
     leaf: Option<NodeId>,
     family: Family,
     reduction: Option<Reduction>,
@@ -102,7 +102,11 @@ impl Run<'_> {
             node,
             family: self.family(node),
             fraction: fraction(nodes, node),
-            leaf: nodes.leaves(nodes.operands(node)).map(|(id, _)| id).find(|&id| nodes.by(id) == nodes.by(node)),
+            leaf: nodes
+                .leaves(nodes.operands(node))
+                .filter(|&(id, _)| nodes.by(id) == nodes.by(node))
+                .min_by_key(|(_, leaf)| leaf.filters.len())
+                .map(|(id, _)| id),
             reduction: sides.iter().find_map(|(side, _)| reduction(nodes, *side, node)),
             only_extremes_matter,
             call: syntax::one_line(nodes.origin(node).text()).into(),

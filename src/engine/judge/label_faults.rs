@@ -189,9 +189,20 @@ impl Run<'_> {
     ) -> Diagnostic {
         let is_missing =
             literal.key.is_empty() || self.graph.labels.missing.iter().any(|missing| missing.key == literal.key);
-        let help = match text::closest(&literal.text, labels) {
+        let labels = Vec::from_iter(labels);
+        let is_near = |label| {
+            let is_same_number =
+                text::parse_number(label).is_some_and(|number| Some(number) == text::parse_number(&literal.text));
+            is_same_number || text::near_miss(&literal.text, [label]).is_some()
+        };
+        let help = match text::closest(&literal.text, labels.iter().copied()) {
             _ if is_missing => "that is a missing value; test for it with `is missing`".into(),
-            Some(closest) => format!("the closest value is `{closest}`"),
+            Some(closest) if is_near(closest) => format!("the closest value is `{closest}`"),
+            // To offer one that is not alike could make the worst-off group the reference.
+            Some(closest) => {
+                let others = labels.iter().copied().filter(|label| *label != closest);
+                format!("no value is like it among {}", text::quoted_list([closest].into_iter().chain(others)))
+            }
             None => "every value in it is missing".into(),
         };
         let message = format!("`{}` never occurs in `{}`", literal.text, self.graph.describe(value));

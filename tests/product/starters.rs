@@ -1,0 +1,104 @@
+//! `init` and the templates choose for the user, so a plainly unfair model must not pass what they write.
+
+use crate::support::{Folder, table};
+
+fn started(data: &str, options: &[&str]) -> Folder {
+    let folder = Folder::with(&[("data.csv", data)]);
+    assert_eq!(folder.run(&[&["init", "data.csv"], options].concat()).status, 0);
+    folder
+}
+
+#[test]
+fn no_template_takes_a_declined_application_for_a_missing_decision() {
+    let lines = ["Male,White,30,0.6,Approved", "Male,Black,70,0.4,Approved", "Female,White,70,0.4,Declined"];
+    let data = table("sex,race,age,score,y_pred", &lines.map(|line| (line, 40)));
+    for template in ["fair-lending", "four-fifths"] {
+        assert_eq!(started(&data, &["--template", template, "--positive", "Approved"]).run(&["check"]).status, 1);
+    }
+}
+
+#[test]
+fn the_four_fifths_template_compares_a_race_that_is_a_small_share_of_many_rows() {
+    for (rejected, status) in [(29, 0), (30, 1)] {
+        let lines = ["M,White,1", "M,White,0", "F,Asian,1", "F,Asian,0"].map(|line| (line, 1000));
+        let data = table("sex,race,y_pred", &[&lines[..], &[("F,Black,0", rejected)]].concat());
+        assert_eq!(started(&data, &["--template", "four-fifths"]).run(&["check"]).status, status);
+    }
+}
+
+#[test]
+fn init_gates_each_protected_column_or_says_why_not() {
+    let data = |column: &str, labels: usize| {
+        let row = |i: usize| format!("{},g{},{},{}\n", ["F", "M"][i / labels % 2], i % labels, i % 7, i % labels % 2);
+        (0..labels * 20).fold(format!("sex,{column},x,y_pred\n"), |text, i| text + &row(i))
+    };
+    for (column, labels) in [("applicantRace", 2), ("is_female", 2), ("National Origin", 4), ("RACE1", 22)] {
+        let folder = started(&data(column, labels), &[]);
+        assert_eq!(folder.run(&["check"]).status, 1, "{column}");
+        assert!(folder.read("fairness.fair").contains("\nfeatures x;"), "{column}");
+    }
+    for (labels, why) in [(1, "how to compare groups by `race`"), (150, "how to group the many values of `race`")] {
+        let policy = started(&data("race", labels), &[]).read("fairness.fair");
+        assert!(policy.contains(&format!("CHOOSE: {why}")) && policy.contains("\nfeatures x;"), "{policy}");
+    }
+    assert_eq!(started(&data("age_group", 2), &[]).run(&["check"]).status, 1);
+}
+
+#[test]
+fn init_gates_every_candidate_if_it_knows_no_protected_column() {
+    let data = table("filiale,Geschlecht,prediction", &["n,w,0", "n,m,1", "s,w,0", "s,m,1"].map(|line| (line, 9)));
+    assert_eq!(started(&data, &[]).run(&["check"]).status, 1);
+}
+
+#[test]
+fn rows_without_a_truth_still_count_towards_parity() {
+    // Among those with a truth, both sexes are selected at 8 in 9. In all, it is 80% and 16%.
+    let men = [("M,W,1,1", 40), ("M,B,0,1", 40), ("M,W,0,0", 5), ("M,B,1,0", 5), ("M,W,,0", 10)];
+    let women = [("F,W,1,1", 8), ("F,B,0,1", 8), ("F,W,0,0", 1), ("F,B,1,0", 1), ("F,W,,0", 82)];
+    let data = table("sex,race,truth,prediction", &[men, women].concat());
+    let verdicts = |options: &[&str]| {
+        let found = started(&data, options).run(&["check", "--format", "json"]).json();
+        Vec::from_iter(
+            found["rules"].as_array().unwrap().iter().map(|rule| format!("{} {}", rule["name"], rule["verdict"])),
+        )
+    };
+    assert_eq!(verdicts(&["--template", "four-fifths"])[0], r#""four_fifths_by_sex" "fail""#);
+    let by_sex = [r#""opportunity_by_sex" "pass""#, r#""false_positives_by_sex" "pass""#, r#""parity_by_sex" "fail""#];
+    assert_eq!(verdicts(&[])[..3], by_sex);
+}
+
+#[test]
+fn the_first_rules_catch_errors_in_either_direction() {
+    let flags = table("race,truth,prediction", &["W,1,1", "B,1,1", "W,0,0", "B,0,1"].map(|line| (line, 9)));
+    let amounts = table(
+        "sex,truth,prediction",
+        &["M,10.5,18.5", "M,20.5,28.5", "F,10.5,2.5", "F,20.5,12.5"].map(|line| (line, 9)),
+    );
+    assert_eq!([flags, amounts].map(|data| started(&data, &[]).run(&["check"]).status), [1, 1]);
+}
+
+#[test]
+fn a_template_takes_no_column_for_race_if_several_could_be() {
+    let data = table("sex,race_Asian,race_Black,y_pred", &["F,1,0,1", "M,0,0,1", "F,0,1,0"].map(|line| (line, 9)));
+    let folder = started(&data, &["--template", "four-fifths"]);
+    assert!(
+        folder.read("fairness.fair").contains("Candidates: `race_Asian` and `race_Black`.\n# group race = COLUMN;")
+    );
+    assert_eq!(folder.run(&["check"]).status, 2);
+}
+
+#[test]
+fn what_init_leaves_open_shows_in_each_check_until_it_is_settled() {
+    let data = table("gender,race,ethnicity,sample_weight,truth,denied", &[("F,W,H,1,0,1", 9), ("M,B,N,2,1,0", 9)]);
+    let folder = started(&data, &["--template", "four-fifths", "--prediction", "denied"]);
+    let policy = folder.read("fairness.fair");
+    for asked in
+        ["# weight sample_weight;", "as `denied` suggests", "rules for `ethnicity`, which", "\ngroup sex = gender;"]
+    {
+        assert!(policy.contains(asked), "{policy}");
+    }
+    let said = || folder.run(&["check", "--format", "github"]).out;
+    assert!(said().contains("the policy leaves 3 choices open") && !policy.contains("\nfeatures"));
+    folder.write("fairness.fair", &policy.replace("CHOOSE", "Chosen"));
+    assert!(!said().contains("open"));
+}
