@@ -70,9 +70,9 @@ impl<'p> Checker<'p> {
     }
 
     pub fn warn_of_open_choices(&mut self) {
-        let mark = format!("\n# {}", syntax::OPEN_CHOICE);
+        let mark = format!("# {}", syntax::OPEN_CHOICE);
         for file in self.program.files.iter().map(|file| &file.text) {
-            let mut open = file.text.match_indices(&mark).map(|(at, _)| at + 1..at + mark.len());
+            let mut open = file.text.match_indices(&mark).map(|(at, _)| at..at + mark.len());
             let Some(first) = open.next() else { continue };
             let message = format!("the policy leaves {} open", text::counted(1 + open.count() as u64, "choice"));
             let warning = Diagnostic::warning("open-choice", message).at(&Span::new(file, first));
@@ -83,23 +83,27 @@ impl<'p> Checker<'p> {
     pub fn warn_of_hidden_columns(&mut self) {
         let headers: std::collections::HashSet<String> =
             self.columns.headers.into_iter().flatten().map(|h| text::fold(h)).collect();
-        for (name, definition) in &self.declared.definitions {
-            // A `group` may well be its column in bins.
-            let mut words = definition
-                .it
-                .body
-                .iter()
-                .flat_map(|expr| expr.span.text().split(|c: char| !c.is_alphanumeric() && c != '_'));
-            let hides = match definition.it.kind {
-                DefinitionKind::Group => !words.any(|word| text::fold(word) == text::fold(name)),
-                kind => kind == DefinitionKind::Let,
-            };
-            if hides && headers.contains(&text::fold(name)) {
+        for (name, definition) in self.declared.definitions.clone() {
+            let hides = headers.contains(&text::fold(name))
+                && match definition.it.kind {
+                    DefinitionKind::Group => !self.reads_its_namesake(definition),
+                    kind => kind == DefinitionKind::Let,
+                };
+            if hides {
                 let warning = Diagnostic::warning("shadowing", format!("`{name}` hides the column of that name"));
                 let help = "rename it, or write the column in backticks where you mean the column";
                 self.diagnostics.push(warning.at(&definition.it.name.span).help(help));
             }
         }
+    }
+
+    /// Whether a `group` is made from the column of its name, as bins of it are.
+    fn reads_its_namesake(&mut self, group: Written<'p, Definition>) -> bool {
+        let (name, before) = (&group.it.name, self.diagnostics.len());
+        let members = self.grouping_members(name, &Scope::of(group.file), &Clauses::default());
+        self.diagnostics.truncate(before);
+        let mut columns = self.rows.columns(members.unwrap_or_default());
+        columns.any(|column| text::fold(&self.columns.get(column).name) == text::fold(&name.text))
     }
 
     /// `let weight = w` looks like `weight w`, and would leave a gate measuring something else.

@@ -2,7 +2,7 @@
 
 use std::io::{self, BufWriter, Write};
 
-use serde_json::ser::{CompactFormatter, Formatter, Serializer};
+use serde_json::ser::{Formatter, Serializer};
 
 /// How each level starts a line. What is nested deeper stays on one, or most of a large report would be spaces.
 const LINE_STARTS: [&str; 7] = ["\n", "\n  ", "\n    ", "\n      ", "\n        ", "\n          ", "\n            "];
@@ -49,16 +49,6 @@ impl Layout {
 }
 
 impl Formatter for Layout {
-    /// Most numbers of a large report are counts, which are spelt in half the time as whole numbers.
-    fn write_f64<W: Write + ?Sized>(&mut self, out: &mut W, number: f64) -> io::Result<()> {
-        match number as u32 {
-            whole if f64::from(whole).to_bits() == number.to_bits() => {
-                self.write_u32(out, whole).and_then(|()| out.write_all(b".0"))
-            }
-            _ => CompactFormatter.write_f64(out, number),
-        }
-    }
-
     fn begin_array<W: Write + ?Sized>(&mut self, out: &mut W) -> io::Result<()> {
         self.open(out, b'[')
     }
@@ -95,7 +85,7 @@ fn only_what_is_nested_deeply_shares_a_line() {
         write(value, &mut text).unwrap();
         String::from_utf8(text).unwrap()
     };
-    let shallow = serde_json::json!({"a": [], "b": {}, "c": [[1, null, 2.0, 0.5, -0.0, -3.0, 1e20], {"d": [[["e"]]]}]});
+    let shallow = serde_json::json!({"a": [], "b": {}, "c": [[1, null], {"d": [[["e"]]]}]});
     assert_eq!(written(&shallow), format!("{shallow:#}\n"));
     let deep = serde_json::json!([[[[[[{"a": [1, 2], "b": {}}, 3]]]]]]);
     assert_eq!(written(&deep).lines().nth(6), Some(r#"            {"a": [1, 2], "b": {}},"#));

@@ -115,6 +115,11 @@ impl<'a> Known<'a> {
         })
     }
 
+    /// Whether no name says what to compare by. An age may be that of an account.
+    pub fn lacks_groups(&self) -> bool {
+        !self.protected.iter().any(|(name, profile)| *name != "age" && makes_groups(profile))
+    }
+
     /// The protected columns that make groups.
     pub fn groups(&self) -> IndexSet<&'a str> {
         let groups = self.protected.iter().filter(|(_, profile)| makes_groups(profile));

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::columns::{Known, only};
+use super::columns::{Known, makes_groups, only};
 use super::words::{self, has_word};
 use super::{Starter, as_name};
 use crate::engine::Profile;
@@ -111,7 +111,7 @@ impl Known<'_> {
 
     fn ask_for_groups(&self, starter: &mut Starter) {
         let groups = self.groups();
-        if groups.is_empty() {
+        if self.lacks_groups() {
             starter.choose(format!("the protected columns, after each `by` below.{}", names(self.candidates())));
         }
         for (_, Profile { name, labels, .. }) in self.protected.iter().filter(|(_, own)| !groups.contains(&*own.name)) {
@@ -130,7 +130,7 @@ impl Known<'_> {
         for (name, _) in words::PROTECTED.iter().filter(|(name, _)| !name.is_empty() && used.contains(name)) {
             let alike = self.protected.iter().filter(|(own, _)| own == name).map(|&(_, profile)| profile);
             let exact = self.profiles.iter().find(|profile| text::fold(&profile.name) == *name);
-            let settled = exact.or(only(alike.clone()));
+            let settled = exact.or(only(alike.clone()).filter(|profile| *name == "age" || makes_groups(profile)));
             match settled {
                 Some(_) if exact.is_some() => {}
                 Some(profile) => starter.line(format!("group {name} = {};", as_name(&profile.name))),

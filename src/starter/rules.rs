@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::columns::Known;
-use super::{Starter, as_name};
+use super::{RULES_MARK, Starter, as_name};
 use crate::check::row::Row;
 use crate::data::Source;
 use crate::{Policy, Role};
@@ -14,7 +14,7 @@ const MOST_GUESSES: usize = 10;
 pub fn default_rules(starter: &mut Starter, known: &Known) {
     let (has_truth, has_prediction) = (known.role(Role::Truth).is_some(), known.role(Role::Prediction).is_some());
     let mut groups = known.groups();
-    if groups.is_empty() {
+    if known.lacks_groups() {
         groups.extend(known.candidates().take(MOST_GUESSES).map(|profile| profile.name.as_str()));
     }
     starter.comment("The limits are common starting points, not standards. Set your own.");
@@ -50,12 +50,14 @@ pub fn default_rules(starter: &mut Starter, known: &Known) {
 
 /// Only the rules that read the truth lose the rows without one. Those are often the rejected, whom parity must count.
 pub fn leave_out_unknown_truths(starter: &mut Starter) {
-    let Ok(graph) = crate::check::check(&Policy::from_text(&starter.text).program, None) else { return };
+    // What describes the data may still have a mistake that a choice will mend.
+    let start = starter.text.rfind(RULES_MARK).unwrap_or(0);
+    let Ok(graph) = crate::check::check(&Policy::from_text(&starter.text[start..]).program, None) else { return };
     for rule in graph.rules.iter().rev() {
         let inputs =
             rule.items.iter().flat_map(|item| item.leaves(&graph.nodes)).flat_map(|(_, leaf)| leaf.row_inputs());
         if graph.rows.reach(inputs).into_iter().any(|id| matches!(graph.rows[id], Row::Role(Role::Truth, ..))) {
-            starter.text.insert_str(rule.span.range.end, "\n  where truth is not missing");
+            starter.text.insert_str(start + rule.span.range.end, "\n  where truth is not missing");
         }
     }
 }

@@ -3,10 +3,11 @@
 use crate::text;
 
 /// The first three are the names that templates use.
-pub const PROTECTED: [(&str, &str); 4] = [
-    ("sex", "sex gender female male"),
-    ("race", "race ethnicity ethnic hispanic"),
+pub const PROTECTED: [(&str, &str); 5] = [
+    ("sex", "sex gender"),
+    ("race", "race ethnicity ethnic"),
     ("age", "age"),
+    ("", "female male hispanic"),
     ("", "religion disability disabled nationality national-origin citizenship orientation marital pregnant veteran"),
 ];
 pub const IDENTIFIER: &str = "id index";

@@ -94,7 +94,8 @@ fn statement(file: &Arc<PolicyFile>, range: Range<usize>, code: &[&Token]) -> Re
             if let Some(date) = code.iter().find(|token| token.kind == Rule::any_date && pair.as_rule() != Rule::waiver)
             {
                 let error = Diagnostic::error("syntax", "a date without quotes would be read as arithmetic");
-                return Err(error.at(&Span::new(file, date.range.clone())).help(text::DATE_ADVICE).into());
+                let help = format!("{}. If it is arithmetic, add spaces", text::DATE_ADVICE);
+                return Err(error.at(&Span::new(file, date.range.clone())).help(help).into());
             }
             Ok(Builder { file, offset: range.start }.statement(pair)?)
         }

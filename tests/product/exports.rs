@@ -23,6 +23,8 @@ fn a_prediction_that_copies_the_truth_is_pointed_out() {
     };
     let classes = "classes 0, 1; require accuracy > 0.5";
     assert_said(&data(40, 0), &[(gate, warning), (classes, warning), ("report tpr(by sex)", "")]);
+    let known = format!("{gate} where truth is not missing");
+    assert_said(&(data(40, 0) + "F,,1\n"), &[(&known, warning)]);
     assert_said(&data(39, 0), &[(gate, "")]);
     assert_said(&data(40, 1), &[(gate, ""), (classes, "")]);
 }
@@ -52,17 +54,20 @@ fn a_group_that_may_mark_a_missing_value_is_pointed_out() {
     let (policy, note) = ("report rows(by race)", "in `race`, `NA` is a group like any other");
     assert_said("race\nWhite\nBlack\nNA\n", &[(policy, note), ("report rows per race", note)]);
     assert_said("race\nWhite\nBlack\nNA\n", &[("missing \"NA\"; report rows(by race)", "")]);
+    assert_said("race\nWhite\nBlack\nNA\n", &[("report rows(by race, where race != \"NA\")", "")]);
     assert_said("race\nEU\nNA\n", &[(policy, "")]);
 }
 
 #[test]
 fn a_header_among_the_rows_is_named() {
     let part = "sex,x,y_pred,decision\nF,1,1,yes\nM,2,0,no\n";
-    let policies =
-        ["report selection_rate", "report mean_of(x)", "prediction decision == \"yes\"; require selection_rate > 0.1"];
-    assert_said(&part.repeat(2), &policies.map(|policy| (policy, "a header seems to be repeated")));
-    assert_said("fraud\nfraud\nok\n", &[("prediction fraud; positive \"ok\"; report selection_rate", "")]);
-    assert_said("fraud\nfraud\nok\n", &[("prediction fraud == \"ok\"; require selection_rate > 0.1", "")]);
+    let policies = ["report selection_rate", "report mean_of(x)", "report rows(by sex)"];
+    assert_said(&part.repeat(2), &policies.map(|policy| (policy, "if a header is repeated")));
+    assert_said("veteran\nveteran\nother\n", &[("report rows(by veteran)", "")]);
+    assert_verdicts(
+        "fraud\nfraud\nok\nreview\n",
+        &[("prediction fraud == \"ok\"; require selection_rate > 0.1", "pass")],
+    );
 }
 
 #[test]
@@ -93,12 +98,13 @@ fn a_label_that_is_not_alike_is_not_offered_as_the_reference() {
         "report adverse_impact_ratio(by race, against=\"White\")",
         "race,prediction\nAfrican-American,0\nCaucasian,1\n",
     );
-    assert_said(data, &[(policy, "no value is like it among `African-American` and `Caucasian`")]);
+    assert_said(data, &[(policy, "choose the reference among `African-American` and `Caucasian`")]);
 }
 
 #[test]
 fn a_group_that_hides_a_column_and_does_not_read_it_is_pointed_out() {
-    let cases = [("group race = sex", "`race` hides the column"), ("group race = if(Race == \"W\", 1, 0)", "")];
+    let cases =
+        [("group race = sex", "`race` hides the column"), ("let r = `Race`; group race = if(r == \"W\", 1, 0)", "")];
     for (group, said) in cases {
         assert_said("sex,race\nF,W\n", &[(&format!("{group}; report rows(by race)"), said)]);
     }

@@ -46,7 +46,7 @@ fn init_gates_each_protected_column_or_says_why_not() {
 
 #[test]
 fn init_gates_every_candidate_if_it_knows_no_protected_column() {
-    let data = table("filiale,Geschlecht,prediction", &["n,w,0", "n,m,1", "s,w,0", "s,m,1"].map(|line| (line, 9)));
+    let data = table("vehicle_age,Geschlecht,prediction", &["1,w,0", "1,m,1", "2,w,0", "2,m,1"].map(|line| (line, 9)));
     assert_eq!(started(&data, &[]).run(&["check"]).status, 1);
 }
 
@@ -68,6 +68,14 @@ fn rows_without_a_truth_still_count_towards_parity() {
 }
 
 #[test]
+fn rules_leave_out_rows_without_a_truth_while_the_positive_label_is_open() {
+    let data = "sex,race,age,score,truth,prediction\nF,W,30,0.2,no,no\nM,B,70,0.8,yes,yes\nM,B,70,0.8,,yes\n";
+    let folder = started(data, &["--template", "clinical-risk"]);
+    folder.write("fairness.fair", &folder.read("fairness.fair").replace("classes \"no\", \"yes\"", "positive \"yes\""));
+    assert_eq!(folder.run(&["check"]).status, 3);
+}
+
+#[test]
 fn the_first_rules_catch_errors_in_either_direction() {
     let flags = table("race,truth,prediction", &["W,1,1", "B,1,1", "W,0,0", "B,0,1"].map(|line| (line, 9)));
     let amounts = table(
@@ -78,13 +86,16 @@ fn the_first_rules_catch_errors_in_either_direction() {
 }
 
 #[test]
-fn a_template_takes_no_column_for_race_if_several_could_be() {
+fn a_template_takes_no_column_for_race_unless_it_is_plain_which() {
     let data = table("sex,race_Asian,race_Black,y_pred", &["F,1,0,1", "M,0,0,1", "F,0,1,0"].map(|line| (line, 9)));
     let folder = started(&data, &["--template", "four-fifths"]);
     assert!(
         folder.read("fairness.fair").contains("Candidates: `race_Asian` and `race_Black`.\n# group race = COLUMN;")
     );
     assert_eq!(folder.run(&["check"]).status, 2);
+    for data in ["sex,is_hispanic,y_pred\nF,1,1\nM,0,0\n", "sex,race_share,y_pred\nF,0.1,1\nM,0.5,0\n"] {
+        assert!(started(data, &["--template", "four-fifths"]).read("fairness.fair").contains("# group race = COLUMN;"));
+    }
 }
 
 #[test]

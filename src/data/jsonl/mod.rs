@@ -59,9 +59,10 @@ fn learn_keys(block: &Block, keys: &mut IndexSet<String>) -> Result<(), Problem>
 fn refuse_whole_table(block: &Block) -> Result<(), Problem> {
     let mut lines = lines(block);
     let (Some((start, text)), None) = (lines.next(), lines.next()) else { return Ok(()) };
-    let mut are_nested = true;
-    let visit = |(), value| are_nested &= matches!(cell(text, &value), [b'{' | b'[', ..]);
+    let mut starts = Vec::new();
+    let visit = |(), value| starts.extend(cell(text, &value).first());
     KeyOrder::default().read_line(text, start, |_| (), visit).map_err(|Invalid| not_an_object(block, start))?;
+    let are_nested = starts.len() > 1 && starts.iter().all(|start| b"{[".contains(start));
     let problem = Problem::new("unsupported-format", "is a whole table in one JSON object, not JSON Lines");
     if are_nested { Err(problem.help("write it with `orient=\"records\", lines=True`, or as Parquet")) } else { Ok(()) }
 }

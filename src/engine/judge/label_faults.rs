@@ -12,8 +12,7 @@ use crate::plan::{CensusPlan, Purpose};
 use crate::syntax::ast::{Level, Role};
 use crate::text;
 
-pub const REPEATED_HEADER: &str =
-    "a header seems to be repeated among the rows; remove it, or name each file on its own";
+pub const REPEATED_HEADER: &str = "if a header is repeated among the rows, remove it, or name each file on its own";
 
 fn labels(census: &Census) -> impl Iterator<Item = &str> {
     census.wanted.values().chain(census.others.values()).map(String::as_str)
@@ -22,6 +21,16 @@ fn labels(census: &Census) -> impl Iterator<Item = &str> {
 fn is_twin(key: &str, named: &Literal) -> bool {
     let tidied = |key: &str| text::tidied_key(key).unwrap_or_else(|| key.to_owned());
     tidied(key) == tidied(&named.key)
+}
+
+/// Following the closest label, when none is alike, could make the worst-off group the reference.
+fn offer_all<'a>(fault: Diagnostic, against: &Literal, labels: impl Iterator<Item = &'a str> + Clone) -> Diagnostic {
+    let Some(closest) = text::closest(&against.text, labels.clone()) else { return fault };
+    if text::near_miss(&against.text, [closest]).is_some() {
+        return fault;
+    }
+    let all = text::quoted_list([closest].into_iter().chain(labels.filter(|label| *label != closest)));
+    fault.help(format!("no group is like it; choose the reference among {all}"))
 }
 
 impl Run<'_> {
@@ -44,10 +53,12 @@ impl Run<'_> {
         let mut faults = Vec::new();
         for found @ &(role, value, census) in &roles {
             let (at, name) = (self.graph.rows.origin(value), self.graph.describe(value));
-            let fault = |message: String, help: String| Diagnostic::error("labels", message).at(at).help(help);
-            if census.others.values().any(|label| *label == name) && labels(census).nth(2).is_some() {
-                faults.push(fault(holds(found), REPEATED_HEADER.into()));
-            } else if is_score(census) && (declared.span.is_none() || census.others.len() > 1) {
+            let fault = |message: String, help: String| {
+                let has_own_name = census.others.len() > 1 && labels(census).any(|label| label == name);
+                let help = if has_own_name { format!("{REPEATED_HEADER}. Otherwise, {help}") } else { help };
+                Diagnostic::error("labels", message).at(at).help(help)
+            };
+            if is_score(census) && (declared.span.is_none() || census.others.len() > 1) {
                 let help = format!("a score is never thresholded silently; write `{} {name} >= 0.5;`", role.name());
                 faults.push(fault(format!("{}, which are numbers rather than labels", holds(found)), help));
             } else if !declared.classes.is_empty() && !census.others.is_empty() {
@@ -127,9 +138,6 @@ impl Run<'_> {
                     "looks like a label that it names",
                     format!("mend the data, or name it beside `{}`", named.text),
                 )
-            } else if let Some(stray) = census.others.values().find(|label| **label == name && census.others.len() > 1)
-            {
-                (stray, "is its own name", REPEATED_HEADER.to_owned())
             } else if plan.wanted.iter().all(|literal| !literal.quoted) {
                 let (_, stray) = others.find(|(key, _)| text::parse_number(key).is_none())?;
                 (
@@ -172,7 +180,8 @@ impl Run<'_> {
                     let known = self.catalog.labels(self.graph.rows.unmarked(by));
                     if known.find(&literal.key).is_none() {
                         let labels = known.shown.iter().map(|label| &**label);
-                        faults.push(self.never_occurs(literal, by, labels, rule.level != Level::Report).at(&item.span));
+                        let fault = self.never_occurs(literal, by, labels.clone(), rule.level != Level::Report);
+                        faults.push(offer_all(fault, literal, labels).at(&item.span));
                     }
                 }
             }
@@ -189,20 +198,9 @@ impl Run<'_> {
     ) -> Diagnostic {
         let is_missing =
             literal.key.is_empty() || self.graph.labels.missing.iter().any(|missing| missing.key == literal.key);
-        let labels = Vec::from_iter(labels);
-        let is_near = |label| {
-            let is_same_number =
-                text::parse_number(label).is_some_and(|number| Some(number) == text::parse_number(&literal.text));
-            is_same_number || text::near_miss(&literal.text, [label]).is_some()
-        };
-        let help = match text::closest(&literal.text, labels.iter().copied()) {
+        let help = match text::closest(&literal.text, labels) {
             _ if is_missing => "that is a missing value; test for it with `is missing`".into(),
-            Some(closest) if is_near(closest) => format!("the closest value is `{closest}`"),
-            // To offer one that is not alike could make the worst-off group the reference.
-            Some(closest) => {
-                let others = labels.iter().copied().filter(|label| *label != closest);
-                format!("no value is like it among {}", text::quoted_list([closest].into_iter().chain(others)))
-            }
+            Some(closest) => format!("the closest value is `{closest}`"),
             None => "every value in it is missing".into(),
         };
         let message = format!("`{}` never occurs in `{}`", literal.text, self.graph.describe(value));

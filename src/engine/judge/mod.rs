@@ -118,7 +118,7 @@ pub fn judge(current: &Accumulator, baseline: Option<&Accumulator>, settings: &S
     diagnostics.extend(
         warnings.into_iter().flatten().chain(run.catalog.notes.clone()).chain(tension::note(&plan.graph, &rules)),
     );
-    diagnostics.extend(run.suspicions());
+    diagnostics.extend(run.suspicions(&rules));
     let gates = || rules.iter().filter(|rule| rule.level == Level::Require).filter_map(|rule| rule.verdict);
     let verdict =
         Verdict::worst(gates().map(|verdict| if verdict == Verdict::Waived { Verdict::Pass } else { verdict }));
