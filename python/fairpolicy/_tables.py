@@ -45,7 +45,7 @@ def _arrow_column(column: Any) -> Any:
     # Arrow holds a period as its number, and a bin of `pd.cut` as its two ends.
     kind = array.type.value_type if pa.types.is_dictionary(array.type) else array.type
     is_spelt = getattr(kind, "extension_name", "") in ("pandas.period", "pandas.interval")
-    return pa.array(column.astype("string"), from_pandas=True) if is_spelt else array
+    return pa.array(column.astype("category").array.rename_categories(str)) if is_spelt else array
 
 
 def _narrowed(table: Any, choose: Choose) -> tuple[Any, list[str] | None]:
