@@ -113,3 +113,25 @@ fn what_init_leaves_open_shows_in_each_check_until_it_is_settled() {
     folder.write("fairness.fair", &policy.replace("CHOOSE", "Chosen"));
     assert!(!said().contains("open"));
 }
+
+#[test]
+fn init_writes_only_what_the_table_calls_for() {
+    let (plain, scored) = ("sex,job,y_pred\nF,a1,1\nM,b2,0\n", "sex,x,probability\nF,1,0.2\nM,2,0.7\n");
+    let (four_fifths, hot) =
+        (&["--template", "four-fifths"][..], "sex,race_a,race_b,religion,y_pred\nF,1,0,x,1\nM,0,1,y,0\n");
+    for (data, options, wanted, unwanted) in [
+        (plain, &[][..], "\nprediction y_pred;", "by job"),
+        (plain, &[], "\nfeatures job;", "whether `"),
+        (scored, &[], "# prediction score >= 0.5;", "consistency"),
+        (scored, &[], "require scoring_by_sex", "# prediction COLUMN;"),
+        ("sex,y_pred,probability\nF,1,0.2\nM,0,0.7\n", &[], "require parity_by_sex", "consistency"),
+        ("sex,x\nF,1\nM,2\n", &[], "# prediction COLUMN;", "score >= 0.5"),
+        ("sex,outcome_seen,y_pred\nF,no,no\nM,yes,yes\n", &[], "whether `outcome_seen` is what", "whether `y_pred`"),
+        ("sex,y_pred\nF,no\nM,no\n", &[], "# positive \"no\";", "\nclasses"),
+        (hot, four_fifths, "rules for `religion`, which", "group sex"),
+        ("sex,race,y_pred\nF,a,1\nM,b,0\n", &["--template", "nyc-local-law-144"], "# Not yet", "\nreport scoring"),
+    ] {
+        let policy = started(data, options).read("fairness.fair");
+        assert!(policy.contains(wanted) && !policy.contains(unwanted), "{wanted}, and not {unwanted}:\n{policy}");
+    }
+}
