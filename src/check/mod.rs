@@ -37,7 +37,7 @@ use checker::{Checker, Clauses, Scope, all};
 pub use columns::Column;
 pub use declarations::Labels;
 pub use exploration::explore;
-use node::{Leaf, NodeId, Nodes};
+use node::{Dataset, Leaf, NodeId, Nodes};
 use program::Program;
 use row::{Kind, Row, RowId, Rows};
 
@@ -125,6 +125,15 @@ impl Item {
 
     pub fn leaves<'n>(&self, nodes: &'n Nodes) -> impl Iterator<Item = (NodeId, &'n Leaf)> + use<'n> {
         nodes.leaves(nodes.reach(self.roots()))
+    }
+
+    /// Those of its leaves that read one data set.
+    pub fn leaves_in<'n>(
+        &self,
+        nodes: &'n Nodes,
+        dataset: Dataset,
+    ) -> impl Iterator<Item = (NodeId, &'n Leaf)> + use<'n> {
+        self.leaves(nodes).filter(move |(_, leaf)| leaf.dataset == dataset)
     }
 }
 

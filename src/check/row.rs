@@ -192,6 +192,11 @@ impl Rows {
         id
     }
 
+    /// The key that holds a classification: all its labels if there are classes, else whether it is positive.
+    pub fn classifying_key(&self, value: RowId) -> RowId {
+        if let Row::Class(labels, _) = self[value] { labels } else { self.unmarked(value) }
+    }
+
     /// The expression whose values give these labels.
     pub fn unlabelled(&self, id: RowId) -> RowId {
         let id = self.unmarked(id);

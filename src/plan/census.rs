@@ -31,7 +31,7 @@ impl Graph {
         if rule.level == Level::Report || self.filter.is_none() && rule.filters.is_empty() {
             return BTreeSet::new();
         }
-        let leaves = rule.items[0].leaves(&self.nodes).filter(|(_, leaf)| leaf.dataset == Dataset::Current);
+        let leaves = rule.items[0].leaves_in(&self.nodes, Dataset::Current);
         leaves.flat_map(|(_, leaf)| leaf.by.iter()).chain(&rule.per).copied().collect()
     }
 }

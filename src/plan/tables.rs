@@ -250,11 +250,10 @@ fn uniform_tests(rows: &mut Rows, roots: Vec<RowId>) -> Vec<Uniform> {
     let mut tests = BTreeSet::new();
     for id in rows.reach(roots) {
         let Row::Role(Role::Prediction, reading, value) = rows[id] else { continue };
-        match (reading, &rows[value]) {
-            (Reading::Quantity, _) => {}
-            (Reading::Classes(_), &Row::Class(labels, _)) => _ = tests.insert(Uniform::Key(labels)),
-            (Reading::Classes(_), _) => _ = tests.insert(Uniform::Key(rows.unmarked(value))),
-            (Reading::Plain, _) => {
+        match reading {
+            Reading::Quantity => {}
+            Reading::Classes(_) => _ = tests.insert(Uniform::Key(rows.classifying_key(value))),
+            Reading::Plain => {
                 let origin = rows.origin(value).clone();
                 let labels = ["0", "1"].map(|label| Literal::new(label, false));
                 tests.extend(labels.map(|label| Uniform::True(rows.add(Row::Is(value, label), &origin))));

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use indexmap::IndexSet;
+
 use super::columns::{Known, makes_groups, only};
 use super::words::{self, has_word};
 use super::{Starter, as_name};
@@ -126,13 +128,15 @@ impl Known<'_> {
     fn declare_template_names(&self, starter: &mut Starter, rules: &str) {
         let code = rules.lines().flat_map(|line| line.split(['#', '"']).next());
         let used: Vec<&str> = code.flat_map(|line| line.split(|c: char| !c.is_alphanumeric() && c != '_')).collect();
-        let mut others = Vec::from_iter(self.protected.iter().map(|&(_, profile)| &profile.name));
+        let mut others: IndexSet<&String> =
+            IndexSet::from_iter(self.protected.iter().map(|&(_, profile)| &profile.name));
         for (name, _) in words::PROTECTED.iter().filter(|(name, _)| !name.is_empty() && used.contains(name)) {
             let alike = self.protected.iter().filter(|(own, _)| own == name).map(|&(_, profile)| profile);
-            let exact = self.profiles.iter().find(|profile| text::fold(&profile.name) == *name);
-            let settled = exact.or(only(alike.clone()).filter(|profile| *name == "age" || makes_groups(profile)));
-            match settled {
-                Some(_) if exact.is_some() => {}
+            if let Some(exact) = self.profiles.iter().find(|profile| text::fold(&profile.name) == *name) {
+                others.shift_remove(&exact.name);
+                continue;
+            }
+            match only(alike.clone()).filter(|profile| *name == "age" || makes_groups(profile)) {
                 Some(profile) => starter.line(format!("group {name} = {};", as_name(&profile.name))),
                 None => {
                     let candidates = names(alike.clone());
@@ -141,12 +145,10 @@ impl Known<'_> {
                     starter.comment(format!("group {name} = COLUMN;"));
                 }
             }
-            others.retain(|other| {
-                settled.map_or(alike.clone().all(|own| own.name != **other), |own| own.name != **other)
-            });
+            alike.for_each(|profile| _ = others.shift_remove(&profile.name));
         }
         if !others.is_empty() {
-            let others = text::quoted_list(indexmap::IndexSet::<_>::from_iter(others));
+            let others = text::quoted_list(others);
             starter.choose(format!("whether to add rules for {others}, which this template does not compare by."));
         }
     }

@@ -31,7 +31,8 @@ impl Stratum<'_> {
 
     /// The groups that take part, with their values, if all are defined.
     pub fn members(&self, x: NodeId) -> Result<Vec<(usize, f64)>, Slot> {
-        self.taking_part(x).map(|(group, slot)| slot.value().map(|value| (group, value)).ok_or(*slot)).collect()
+        let members = self.slots(x).iter().enumerate().filter(|(_, slot)| slot.takes_part());
+        members.map(|(group, slot)| slot.value().map(|value| (group, value)).ok_or(*slot)).collect()
     }
 
     pub fn aggregate(&self, id: NodeId, aggregate: Aggregate, x: NodeId) -> Slot {

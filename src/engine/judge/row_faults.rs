@@ -212,7 +212,7 @@ impl<'a> Run<'a> {
         }
         for (rule, item, plan) in self.items() {
             let Some(sheet) = self.sheets_of(plan)[dataset as usize] else { continue };
-            let leaves = item.leaves(&self.graph.nodes).filter(|(_, leaf)| leaf.dataset == dataset);
+            let leaves = item.leaves_in(&self.graph.nodes, dataset);
             faults.extend(leaves.flat_map(|(id, leaf)| self.leaf_faults(rule, leaf, &self.plan.leaves[&id], sheet)));
         }
         faults

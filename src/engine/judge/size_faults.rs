@@ -22,7 +22,7 @@ impl Run<'_> {
             else {
                 continue;
             };
-            let leaves = item.leaves(&self.graph.nodes).filter(|(_, leaf)| leaf.dataset == dataset);
+            let leaves = item.leaves_in(&self.graph.nodes, dataset);
             for by in leaves.map(|(_, leaf)| &leaf.by[..]).chain([&[][..]]).collect::<std::collections::BTreeSet<_>>() {
                 let columns = [by, &rule.per].concat();
                 if Partition::new([Some(sheet), None], [&sheet.population(rule), &[]], &self.keys(&columns)).len

@@ -27,8 +27,7 @@ impl Run<'_> {
     pub fn suspicions(&self, rules: &[RuleOutcome]) -> impl Iterator<Item = Diagnostic> {
         let (mut groupings, mut copy) = (BTreeSet::new(), None);
         for (rule, item, plan) in self.items() {
-            let leaves = item.leaves(&self.graph.nodes).filter(|(_, leaf)| leaf.dataset == Dataset::Current);
-            let leaves = Vec::from_iter(leaves.map(|(_, leaf)| leaf));
+            let leaves = Vec::from_iter(item.leaves_in(&self.graph.nodes, Dataset::Current).map(|(_, leaf)| leaf));
             groupings.extend(leaves.iter().flat_map(|leaf| leaf.by.iter()).chain(&rule.per).copied());
             if let Some(sheet) = self.sheets_of(plan)[0].filter(|_| rule.level != Level::Report && copy.is_none()) {
                 let read = self.graph.rows.reach(leaves.iter().flat_map(|leaf| leaf.arguments()));
@@ -43,10 +42,9 @@ impl Run<'_> {
         let rows = &self.graph.rows;
         let key_of = |wanted: Role| {
             let key = read.iter().find_map(|&id| match rows[id] {
-                Row::Role(role, Reading::Classes(_), value) if role == wanted => Some(value),
+                Row::Role(role, Reading::Classes(_), value) if role == wanted => Some(rows.classifying_key(value)),
                 _ => None,
             })?;
-            let key = if let Row::Class(labels, _) = rows[key] { labels } else { rows.unmarked(key) };
             sheet.plan.keys.contains(&key).then_some(key)
         };
         let keys = [key_of(Role::Truth)?, key_of(Role::Prediction)?];
