@@ -104,6 +104,15 @@ def cloud(size: int, width: int, noise: float, offset: float = 0) -> Draw:
     return draw
 
 
+def with_heavy_rows(plain: Draw, share: float, weight: float) -> Draw:
+    def draw(rng: np.random.Generator) -> Columns:
+        columns = plain(rng)
+        places = rng.permutation(len(columns["g"]))
+        return {**columns, "w": np.where(places < share * len(places), weight, 1.0)}
+
+    return draw
+
+
 def mcc(tp: float, fp: float, fn: float, tn: float) -> float:
     return (tp * tn - fp * fn) / math.sqrt((tp + fp) * (tp + fn) * (tn + fp) * (tn + fn))
 
@@ -169,6 +178,16 @@ SCENARIOS = [
     Scenario("`flip_test`", f"report flip_test(g == 0, {NEAR})", cloud(400, 2, 1), None),
     Scenario("`flip_test`, few voters", f"report flip_test(x2 > 1.5, {NEAR})", cloud(600, 3, 1), None),
     Scenario("`pr_auc`", "report pr_auc", calibrated(200), 5 / 6),
+    *(
+        Scenario(f"{name}, a few rows heavy", f"weight w; report {call}", with_heavy_rows(draw, 0.1, 50), truth)
+        for name, call, draw, truth in [
+            ("a rate of 0.9", "selection_rate", rates([0.9], [100]), 0.9),
+            ("a gap of 0.1", "demographic_parity(by g)", rates([0.95, 0.85], [300, 100]), 0.1),
+            ("`roc_auc`", "roc_auc", scores([0.9], [200]), 0.9),
+            ("`brier`", "brier", calibrated(100), 1 / 6),
+            ("`mae`", "mae", regression([1], [100]), 1),
+        ]
+    ),
 ]
 
 

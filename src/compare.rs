@@ -1,5 +1,6 @@
 //! Two outcomes of one policy side by side, and what was traded for what.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
@@ -27,7 +28,7 @@ pub enum Movement {
     Worse,
     /// Not at all.
     Same,
-    /// It has no direction, or is undefined on one side.
+    /// It has no direction, is undefined on one side, or is a gap that has lost a group.
     Changed,
 }
 
@@ -52,6 +53,8 @@ pub struct Change {
     pub after: Option<f64>,
     /// Which way it moved.
     pub movement: Movement,
+    /// The verdict of its comparisons after the change, if it has any.
+    pub verdict: Option<Verdict>,
     /// The constants that it is held against.
     pub limits: Vec<f64>,
     #[serde(skip)]
@@ -92,6 +95,11 @@ pub struct Differences {
 }
 
 impl Change {
+    /// Whether it had a value, and has none now.
+    pub(crate) fn is_lost(&self) -> bool {
+        self.before.is_some() && self.after.is_none()
+    }
+
     fn size(&self) -> f64 {
         self.after.zip(self.before).map_or(0.0, |(after, before)| (after - before).abs())
     }
@@ -128,6 +136,7 @@ fn values(rule: &RuleOutcome) -> Vec<(Change, Option<Direction>)> {
         before: None,
         after,
         movement: Movement::Same,
+        verdict: None,
         limits: Vec::new(),
         expression,
     };
@@ -143,8 +152,13 @@ fn values(rule: &RuleOutcome) -> Vec<(Change, Option<Direction>)> {
                 .filter(|compared| compared.limit_metric.is_none())
                 .filter_map(|compared| compared.limit)
                 .collect();
+            let verdict = Verdict::worst(same.iter().map(|compared| compared.verdict));
             values.push((
-                Change { limits, ..new(result.expression, &same[0].metric, place, same[0].value, same[0].family) },
+                Change {
+                    limits,
+                    verdict,
+                    ..new(result.expression, &same[0].metric, place, same[0].value, same[0].family)
+                },
                 same[0].direction,
             ));
         }
@@ -176,12 +190,22 @@ fn rule_change(before: &RuleOutcome, after: &RuleOutcome) -> RuleChange {
     changes.extend(values(after).into_iter().map(|(change, direction)| (key(&change), (change, direction))));
     for (earlier, direction) in values(before) {
         let value = earlier.after;
-        changes.entry(key(&earlier)).or_insert((Change { after: None, ..earlier }, direction)).0.before = value;
+        changes
+            .entry(key(&earlier))
+            .or_insert((Change { after: None, verdict: None, ..earlier }, direction))
+            .0
+            .before = value;
     }
-    let mut changes: Vec<Change> = changes
-        .into_values()
-        .map(|(c, direction)| Change { movement: movement(c.before, c.after, direction), ..c })
-        .collect();
+    // Losing a group can narrow a gap between the others, which is no improvement.
+    let case = |c: &Change| (c.expression, labels(&c.per), c.class.clone());
+    let lost: HashSet<_> = changes.values().map(|(c, _)| c).filter(|c| c.is_behind && c.is_lost()).map(case).collect();
+    let moved = |(c, direction): (Change, _)| match movement(c.before, c.after, direction) {
+        Movement::Better if c.family == Family::Gap && lost.contains(&case(&c)) => {
+            Change { movement: Movement::Changed, ..c }
+        }
+        movement => Change { movement, ..c },
+    };
+    let mut changes: Vec<Change> = changes.into_values().map(moved).collect();
     changes.sort_by_cached_key(|change| (change.expression, change.is_behind, change.metric.clone()));
     RuleChange { name: after.name.clone(), before: before.verdict, after: after.verdict, changes }
 }

@@ -25,3 +25,5 @@ pub const EXACT_INTEGERS: f64 = (1u64 << 53) as f64;
 pub(crate) fn deeper<T>(step: impl FnOnce() -> T) -> T {
     stacker::maybe_grow(256 << 10, 4 << 20, step)
 }
+/// What the weights of a rule with intervals may add up to.
+pub const TOTAL_WEIGHT: std::ops::RangeInclusive<f64> = 1e-60..=1e60;

@@ -41,6 +41,11 @@ pub enum HeaderMiss {
     Ambiguous(Vec<usize>),
 }
 
+/// Whether a header is the one under which pandas saves an unnamed index.
+pub fn is_row_index(header: &str) -> bool {
+    header.starts_with("__index_level_")
+}
+
 /// Finds the header that `name` means. An exact match wins over a folded one.
 pub fn find_header(name: &str, headers: &[String]) -> Result<usize, HeaderMiss> {
     HeaderIndex::new(headers).find(name)

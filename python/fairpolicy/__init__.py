@@ -14,7 +14,7 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
-from . import _native, _spark, _tables
+from . import _model, _native, _spark, _tables
 from ._errors import GateFailure, PolicyError
 from ._results import Comparison, Outcome, Repair, Scan
 
@@ -73,6 +73,8 @@ def _data(policy: _native.Policy, data: Any) -> Any:
 
 
 def _day(day: Day) -> str | None:
+    if isinstance(day, datetime.datetime) and day.tzinfo:
+        day = day.astimezone(datetime.timezone.utc)
     return day.isoformat()[:10] if isinstance(day, datetime.date) else day
 
 
@@ -104,15 +106,17 @@ def check(
 
     def choose(headers: list[str]) -> list[str]:
         own, of_baseline[:] = native.columns(headers)
-        return own if model is None else headers
+        return own
 
     def choose_earlier(headers: list[str]) -> list[str]:
-        # If the data was a path, its columns are not known here.
+        # If the data was a path, or is read whole for a model, its columns may not have been chosen.
         return native.matching(of_baseline, headers) if of_baseline else headers
 
-    source = _tables.source(data, choose, options)
+    scorer = None
+    if model is not None:
+        data, scorer = _model.adapted(model, data, choose)
+    source = _tables.source(data, choose if model is None else list, options)
     earlier = None if baseline is None else _tables.source(baseline, choose_earlier, options)
-    scorer = None if model is None else _tables.adapted(model, data)
     return Outcome(native.check(source, earlier, scorer, _day(as_of), explain_rows))
 
 

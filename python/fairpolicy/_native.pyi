@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any, final
 
 __version__: str
+CHANGED: str
 MIN_CELL: int
 WEIGHT_COLUMN: str
 

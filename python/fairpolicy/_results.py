@@ -77,7 +77,7 @@ class Outcome(Gate):
 
     @property
     def results(self) -> list[dict[str, Any]]:
-        """A tidy table with one row for each value. `pandas.DataFrame` and `polars.DataFrame` take it as it is."""
+        """A tidy table with one row for each value, for `pandas.DataFrame` or `polars.DataFrame`."""
         return [
             {
                 "rule": rule["name"],

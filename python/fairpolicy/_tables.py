@@ -25,13 +25,13 @@ def paths(data: object) -> list[str | os.PathLike[str]] | None:
     return items if items and all(isinstance(item, str | os.PathLike) for item in items) else None
 
 
-def _pandas_columns(frame: Any) -> list[tuple[str, Any]]:
+def pandas_columns(frame: Any) -> list[tuple[str, Any]]:
     columns = [(str(name), column) for name, column in frame.items()]
     levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
     return columns + [(str(name), frame.index.get_level_values(name)) for name in levels]
 
 
-def _arrow_column(column: Any) -> Any:
+def arrow_column(column: Any) -> Any:
     import pyarrow as pa
 
     if library(column) == "polars":
@@ -48,16 +48,16 @@ def _arrow_column(column: Any) -> Any:
     return pa.array(column.astype("category").array.rename_categories(str)) if is_spelt else array
 
 
-def _narrowed(table: Any, choose: Choose) -> tuple[Any, list[str] | None]:
+def narrowed(table: Any, choose: Choose) -> tuple[Any, list[str] | None]:
     """The table with only the chosen columns, and all of its headers. A stream is narrowed as it is read."""
     match library(table):
         case "pandas":
             import pyarrow as pa
 
-            columns = _pandas_columns(table)
+            columns = pandas_columns(table)
             headers = [name for name, _ in columns]
             wanted = set(choose(headers))
-            chosen = {name: _arrow_column(column) for name, column in columns if name in wanted}
+            chosen = {name: arrow_column(column) for name, column in columns if name in wanted}
             return pa.table(chosen or {"": pa.nulls(len(table))}), headers
         case "polars":
             import polars as pl
@@ -87,39 +87,19 @@ def _as_codes(frame: Any) -> tuple[Any, dict[str, list[str]]]:
         shared = getattr(column.dtype, "categories", None) if column.dtype == pl.Categorical else None
         if shared is not None and shared.physical() == pl.UInt32 and len(texts := shared.to_series()) <= FEW_LABELS:
             labels[column.name] = texts.to_list()
-        columns.append(column.to_physical() if column.name in labels else column)
-    return pl.DataFrame(columns) if labels else frame, labels
+        # Arrow refuses these two as Polars exports them.
+        exported = column.cast(pl.String) if column.dtype in (pl.Null, pl.Int128) else column
+        columns.append(column.to_physical() if column.name in labels else exported)
+    return pl.DataFrame(columns), labels
 
 
 def source(data: object, choose: Choose, reading: Mapping[str, Any]) -> _native.Source:
     if found := paths(data):
         return _native.Source(found, reading.get("delimiter"), reading.get("sheet"), reading.get("columns"))
-    table, headers = _narrowed(data, choose)
+    table, headers = narrowed(data, choose)
     table, labels = _as_codes(table) if library(table) == "polars" else (table, {})
     stream = _native.Stream(table)
     return stream.read(stream.headers if headers else choose(stream.headers), headers or stream.headers, labels)
-
-
-def adapted(model: Callable[[Any], Any], data: object) -> Callable[[Any, list[str]], object]:
-    """A model that takes the caller's kind of table, as one that takes and gives Arrow."""
-    import pyarrow as pa
-
-    def score(batch: Any, wanted: list[str]) -> object:
-        table = pa.Table.from_batches([batch])
-        if library(data) == "polars":
-            import polars as pl
-
-            table = pl.from_arrow(table)
-        answer = model(table.to_pandas() if library(data) == "pandas" else table)
-        if isinstance(answer, Mapping):
-            return pa.table({name: _arrow_column(column) for name, column in answer.items()})
-        if hasattr(answer, "columns"):
-            return _narrowed(answer, lambda headers: headers)[0]
-        if len(wanted) != 1:
-            raise TypeError(f"the policy reads {wanted}, so the model must give a table or a dict of those columns")
-        return pa.table({wanted[0]: _arrow_column(answer)})
-
-    return score
 
 
 def rereadable(data: Any) -> Any:

@@ -26,6 +26,7 @@ fn run(py: Python, args: Vec<OsString>) -> u8 {
 #[pymodule]
 fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add("CHANGED", fairpolicy::model::CHANGED)?;
     module.add("MIN_CELL", fairpolicy::report::MIN_CELL)?;
     module.add("WEIGHT_COLUMN", fairpolicy::explore::repair::WEIGHT_COLUMN)?;
     module.add_class::<column::Column>()?;

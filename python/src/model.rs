@@ -6,7 +6,7 @@ use arrow_array::RecordBatch;
 use arrow_array::ffi_stream::RecordBatchStreamReader;
 use arrow_pyarrow::{FromPyArrow, ToPyArrow};
 use fairpolicy::Error;
-use fairpolicy::model::{Model, Sink};
+use fairpolicy::model::{Feed, Model};
 use pyo3::prelude::*;
 
 /// It takes a PyArrow batch and the names of the wanted columns, and gives an Arrow table.
@@ -23,11 +23,7 @@ impl Callable {
 }
 
 impl Model for Callable {
-    fn score(
-        &self,
-        wanted: &[String],
-        feed: &mut (dyn FnMut(&mut Sink) -> Result<(), Error> + Send),
-    ) -> Result<Vec<RecordBatch>, Error> {
+    fn score(&self, wanted: &[String], feed: &mut Feed) -> Result<Vec<RecordBatch>, Error> {
         let mut answers = Vec::new();
         feed(&mut |batch| {
             let call = |py: Python| {

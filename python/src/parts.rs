@@ -36,7 +36,7 @@ impl Counter {
         side: usize,
         work: impl FnOnce(&mut Accumulator) -> PyResult<T> + Send,
     ) -> PyResult<T> {
-        py.detach(|| {
+        work::detached(py, || {
             let mut counting = self.counting.lock().map_err(|_| spent())?;
             counting.as_mut().ok_or_else(spent)?.with_dependent_mut(|_, sides| {
                 work(sides.get_mut(side).ok_or(PyValueError::new_err("no rule reads a baseline"))?)

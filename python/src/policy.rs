@@ -103,11 +103,8 @@ impl Policy {
             );
             let outcome =
                 policy.check(&sources[0], baseline, model.as_ref().map(|model| model as &dyn Model), &settings);
-            let outcome = outcome.map_err(|error| {
-                // The check goes on if the model raises only on the marked rows that test for an echo.
-                let raised = model.and_then(|model| model.raised.into_inner());
-                raised.filter(|_| error.diagnostics.is_empty()).unwrap_or_else(|| raise(error))
-            })?;
+            let raised = model.and_then(|model| model.raised.into_inner());
+            let outcome = outcome.map_err(|error| raised.unwrap_or_else(|| raise(error)))?;
             Ok(Found::Outcome(Box::new(outcome), evidence))
         })
     }

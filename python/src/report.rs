@@ -16,7 +16,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::column::Column;
-use crate::work::raise;
+use crate::work::{self, raise};
 
 pub enum Found {
     /// With its evidence so far, which names no files until a report needs their hashes.
@@ -79,11 +79,11 @@ impl Report {
 #[pymethods]
 impl Report {
     fn render(&self, py: Python, format: &str, min_cell: u64) -> PyResult<String> {
-        py.detach(|| Ok(String::from_utf8_lossy_owned(self.bytes(format, min_cell)?)))
+        work::detached(py, || Ok(String::from_utf8_lossy_owned(self.bytes(format, min_cell)?)))
     }
 
     fn save(&self, py: Python, path: PathBuf, format: &str, min_cell: u64) -> PyResult<()> {
-        py.detach(|| {
+        work::detached(py, || {
             files::refuse_inputs(&path, &self.inputs).map_err(raise)?;
             let bytes = self.bytes(format, min_cell)?;
             files::write(&path, files::Existing::Replace, |out| out.write_all(&bytes)).map_err(raise)
@@ -102,6 +102,6 @@ impl Report {
 
     fn save_table(&self, py: Python, path: PathBuf) -> PyResult<()> {
         files::refuse_inputs(&path, &self.inputs).map_err(raise)?;
-        py.detach(|| self.repair()?.save(&self.sources[0], &path).map_err(raise))
+        work::detached(py, || self.repair()?.save(&self.sources[0], &path).map_err(raise))
     }
 }

@@ -1,3 +1,4 @@
+import multiprocessing
 import os
 import pickle
 import re
@@ -93,22 +94,6 @@ def test_reports_are_saved_by_extension_and_never_over_an_input(tmp_path):
         outcome.save(data)
 
 
-@pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, pa.table])
-def test_a_model_is_a_callable_on_the_callers_kind_of_table(make):
-    data = make({"sex": list("FFMM"), "x": [1, 4, 1, 4], "truth": [0, 1, 0, 1], "score": [0.1, 0.4, 0.3, 0.6]})
-
-    def model(table):
-        assert type(table) is type(data) and "truth" not in pa.table(table).column_names
-        return np.asarray(table["x"]) / 10 + 0.2 * (np.asarray(table["sex"]) == "M")
-
-    policy = "prediction score > 0.5; report flip_rate(flip=sex), flip_shift(flip=sex, by sex)"
-    assert [row["value"] for row in fairpolicy.check(policy, data, model=model).results] == pytest.approx(
-        [0.5, 0.2, -0.2]
-    )
-    with pytest.raises(ZeroDivisionError):
-        fairpolicy.check(policy, data, model=lambda table: 1 / 0)
-
-
 def test_a_baseline_may_be_another_kind_of_table():
     baseline = pd.DataFrame({"Pred": [1, 1], "junk": [{}, object()]})
     data = pl.DataFrame({"pred": [0, 1]})
@@ -149,70 +134,32 @@ def test_polars_categoricals_keep_their_labels_and_nulls():
     assert [(row["group"], row["value"]) for row in results] == [("g=a", 3), ("g=b", 1), ("g=(missing)", 2)]
 
 
-def test_a_model_gets_the_whole_numbers_of_a_file_as_numbers():
-    def model(table):
-        assert table.schema.field("age").type == pa.int64()
-        return table["predicted"].to_pandas()
-
-    assert fairpolicy.check(ROLES + "report flip_rate(flip=sex)", ADULT, model=model).results[0]["value"] == 0
+def verdict_of(frame):
+    return fairpolicy.check("require selection_rate(by g) > 0.4", frame).verdict
 
 
-def test_ctrl_c_stops_the_calls_of_a_model():
-    calls = []
-
-    def model(table):
-        calls.append(len(table))
-        if len(calls) == 1:
-            os.kill(os.getpid(), signal.SIGINT)
-            time.sleep(0.5)
-        return table["prediction"]
-
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-    batch = pa.record_batch({"sex": ["F", "M"], "prediction": [0, 1]})
-    with pytest.raises(KeyboardInterrupt):
-        fairpolicy.check("report flip_rate(flip=sex)", pa.Table.from_batches([batch] * 50), model=model)
-    time.sleep(1.5)
-    assert len(calls) <= 2
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_process_can_check_after_its_parent():
+    table = pa.table({"g": list("aabb"), "pred": [0, 1, 0, 1]})
+    assert verdict_of(table) == "pass"
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply_async(verdict_of, [table]).get(30) == "pass"
 
 
-def test_a_flipped_categorical_keeps_its_categories_when_a_label_comes_late():
-    rows = 600_000
-    sex = pd.Categorical(["M"] * rows + ["F"], categories=["X", "F", "M"])
-    data = pd.DataFrame({"sex": sex, "prediction": sex == "M"})
-
-    def model(table):
-        assert list(table["sex"].cat.categories) == ["X", "F", "M"]
-        return table["sex"].cat.codes == 2
-
-    assert fairpolicy.check("report flip_rate(flip=sex)", data, model=model).results[0]["value"] == 1
+def test_a_saved_index_is_no_default_feature(tmp_path):
+    pd.DataFrame({"x": [0, 1, 10, 11], "pred": [0, 0, 1, 1]}, index=[0, 90, 0, 90]).to_parquet(tmp_path / "a.parquet")
+    for read in (pq.read_table, pl.read_parquet):
+        assert fairpolicy.check("report consistency(k=1)", read(tmp_path / "a.parquet")).results[0]["value"] == 1
 
 
-def test_a_column_may_be_flipped_between_files_that_give_it_different_types(tmp_path):
-    pl.DataFrame({"zone": [1, 1], "prediction": [0, 0]}).write_parquet(tmp_path / "a.parquet")
-    pl.DataFrame({"zone": ["north", "1"], "prediction": [1, 0]}).write_parquet(tmp_path / "b.parquet")
-
-    def model(table):
-        return [str(zone) == "north" for zone in table["zone"].to_pylist()]
-
-    assert fairpolicy.check("report flip_rate(flip=zone)", tmp_path, model=model).results[0]["value"] == 1
+def test_a_waiver_ends_by_the_day_in_utc():
+    policy = 'require many: rows > 9; waive many until 2020-01-01 because "Soon."'
+    for hour, verdict in [(15, "pass"), (16, "fail")]:
+        moment = pd.Timestamp(f"2020-01-01T{hour}:00-08:00")
+        assert fairpolicy.check(policy, pl.DataFrame({"x": [1]}), as_of=moment).verdict == verdict
 
 
-def test_a_flipped_number_stays_one_between_files_of_different_widths(tmp_path):
-    for zone, kind in [(1, pl.Int32), (2, pl.Int64)]:
-        table = pl.DataFrame({"zone": pl.Series([zone] * 2, dtype=kind), "prediction": [zone - 1] * 2})
-        table.write_parquet(tmp_path / f"{zone}.parquet")
-
-    def model(table):
-        return [zone == 2 for zone in table["zone"].to_pylist()]
-
-    assert fairpolicy.check("report flip_rate(flip=zone)", tmp_path, model=model).results[0]["value"] == 1
-
-
-def test_a_flipped_dictionary_keeps_its_values_when_each_chunk_has_a_copy():
-    chunks = [pa.DictionaryArray.from_arrays([code], ["X", "F", "M"]) for code in (2, 1)]
-    data = pa.table({"sex": pa.chunked_array(chunks), "prediction": [1, 0]})
-
-    def model(table):
-        return [code == 2 for code in table["sex"].chunk(0).indices.to_pylist()]
-
-    assert fairpolicy.check("report flip_rate(flip=sex)", data, model=model).results[0]["value"] == 1
+def test_polars_types_that_arrow_lacks_are_read():
+    frame = pl.DataFrame({"g": pl.Series([2**70, 2**70 + 1], dtype=pl.Int128)}).with_columns(empty=None)
+    groups = [row["group"] for row in fairpolicy.check("report rows(by g, empty)", frame).results]
+    assert groups == [f"g={label}, empty=(missing)" for label in (2**70, 2**70 + 1)]

@@ -72,11 +72,14 @@ def test_a_junit_parser_reads_the_verdicts(reports):
     assert (kinds("odd"), kinds("error")) == (["Failure"], ["Error"])
 
 
+def launch(playwright):
+    quiet = ["--disable-background-networking", "--disable-component-update"]
+    return playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
+
+
 def test_a_browser_shows_the_report_without_the_network(reports):
     with sync_playwright() as playwright:
-        quiet = ["--disable-background-networking", "--disable-component-update"]
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
-        page, requests = browser.new_page(viewport={"width": 375, "height": 700}), []
+        page, requests = launch(playwright).new_page(viewport={"width": 375, "height": 700}), []
         page.on("request", lambda request: requests.append(request.url))
 
         page.goto((reports / "adult.html").as_uri())
@@ -89,6 +92,20 @@ def test_a_browser_shows_the_report_without_the_network(reports):
         assert HOSTILE[0] in page.inner_text("main") and page.title() == "Fairness check: FAIL"
         assert page.locator("script").count() == 0
         assert len(requests) == 2
+
+
+def test_nothing_reaches_past_the_edge_of_a_printed_page(tmp_path):
+    lines = (f"{'x' * 130}{row},group {column},{int(column < 11)}\n" for row in range(2) for column in range(12))
+    (tmp_path / "wide.csv").write_text("a,b,pred\n" + "".join(line * 5 for line in lines))
+    policy = "confidence 95%; require impact_ratio(by a, b) >= 0.8;"
+    policy += "require " + " and ".join(f"selection_rate(by b) * {factor} > 0.5" for factor in range(1, 5)) + " per a"
+    assert command("check", "-e", policy, "wide.csv", "--output=html=wide.html", cwd=tmp_path).returncode == 1
+    with sync_playwright() as playwright:
+        # A4 less its margins.
+        page = launch(playwright).new_page(viewport={"width": 688, "height": 1000})
+        page.emulate_media(media="print")
+        page.goto((tmp_path / "wide.html").as_uri())
+        assert page.locator(".heat").count() and page.evaluate("document.documentElement.scrollWidth") <= 688
 
 
 def test_the_actions_script_annotates_summarises_and_fails(reports, tmp_path):

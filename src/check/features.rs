@@ -8,6 +8,7 @@ use super::node::NodeId;
 use super::row::{Row, RowId};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::syntax::ast::Role;
+use crate::text;
 
 impl Checker<'_> {
     /// All columns but those of the roles and the protected ones, if any of these nodes needs them.
@@ -43,7 +44,7 @@ impl Checker<'_> {
         let excluded: HashSet<usize> = self.rows.columns(excluded).collect();
 
         let mut features = Vec::new();
-        for header in headers {
+        for header in headers.iter().filter(|header| !text::is_row_index(header)) {
             let column = self.columns.named(header, &span, std::iter::empty());
             if !excluded.contains(&column) && !Role::ALL.into_iter().any(|role| has_conventional_name(header, role)) {
                 features.push(self.row(Row::Column(column), &span));

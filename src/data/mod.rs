@@ -50,7 +50,7 @@ use limits::Sizes;
 pub(crate) use numbering::Numbering;
 pub(crate) use schedule::lock;
 use selection::{OpenFile, Selection};
-pub(crate) use survey::{common_type, typed_columns};
+pub(crate) use survey::{common_type, numbers_in_text, typed_columns};
 use table::Opening;
 pub(crate) use write::{CsvWriter, ParquetWriter, TableFormat, converted};
 

@@ -32,7 +32,7 @@ impl OpenFile {
 
     /// The columns that a policy can name. A saved row index is left out, or it would become a default feature.
     pub fn headers(&self) -> impl Iterator<Item = &str> {
-        let is_named = |header: &&str| !header.trim().is_empty() && !header.starts_with("__index_level_");
+        let is_named = |header: &&str| !header.trim().is_empty() && !crate::text::is_row_index(header);
         self.stored_headers().filter(is_named)
     }
 

@@ -1,5 +1,7 @@
 //! Finds one type for each column, in which all its cells can be written again.
 
+use std::collections::HashMap;
+
 use arrow_array::StringArray;
 use arrow_array::cast::AsArray;
 use arrow_schema::DataType;
@@ -83,4 +85,10 @@ pub fn typed_columns(source: &Source) -> Result<Vec<(ColumnRequest, DataType)>, 
     let written = survey(Usage::Label)?;
     let read = if source.opened.iter().all(OpenFile::is_typed) { written.clone() } else { survey(Usage::Any)? };
     Ok(names.iter().zip(written).zip(read).map(column).collect())
+}
+
+/// The columns that hold only numbers, with their types, if some file is text.
+pub fn numbers_in_text(source: &Source) -> Result<HashMap<String, DataType>, DataError> {
+    let columns = if source.opened.iter().all(OpenFile::is_typed) { Vec::new() } else { typed_columns(source)? };
+    Ok(columns.into_iter().filter(|(_, kind)| kind.is_numeric()).map(|(column, kind)| (column.name, kind)).collect())
 }

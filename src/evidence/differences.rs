@@ -9,6 +9,10 @@ use crate::outcome::Outcome;
 const REQUIRED_FIELDS: &str = "verdict name level because expressions confidence results excluded breakdowns groups \
     comparisons comparator metric per class group value interval limit rows dropped roles positive files waiver";
 
+/// These change when files move. A diagnostic's message may name a file.
+const PLACES: &[&str] = &["file", "line", "column", "place", "message"];
+const WORDING: &[&str] = &["reason", "notes", "meaning", "terms"];
+
 /// Each in words. `then` is the evidence in the stored report.
 pub(crate) fn differences(stored: &Value, then: &Evidence, outcome: &Outcome) -> serde_json::Result<Vec<String>> {
     let mut differences = Vec::new();
@@ -30,28 +34,30 @@ pub(crate) fn differences(stored: &Value, then: &Evidence, outcome: &Outcome) ->
         }
     }
     let fresh = serde_json::to_value(outcome)?;
-    ["verdict", "data", "rules"]
-        .iter()
-        .for_each(|part| compare(part, part, &stored[part], &fresh[part], &mut differences));
+    // Another version may word things differently, and have other things to say.
+    let (parts, free): (&[&str], _) = match then.version == env!("CARGO_PKG_VERSION") {
+        true => (&["verdict", "data", "rules", "definitions", "diagnostics"], PLACES.to_vec()),
+        false => (&["verdict", "data", "rules"], [PLACES, WORDING].concat()),
+    };
+    parts.iter().for_each(|part| compare(part, part, [&stored[part], &fresh[part]], &free, &mut differences));
     Ok(differences)
 }
 
-/// Notes each value of the stored report that a new run does not give. Wording and places may change.
-/// `path` is for the reader, and `field` is the key that the values stand under.
-fn compare(path: &str, field: &str, then: &Value, now: &Value, differences: &mut Vec<String>) {
-    const FREE: [&str; 8] = ["file", "line", "column", "reason", "notes", "meaning", "terms", "place"];
+/// Notes each value of the stored report that a new run does not give.
+/// `path` is for the reader, and `field` is the key that the values stand under. The `free` keys may change.
+fn compare(path: &str, field: &str, [then, now]: [&Value; 2], free: &[&str], differences: &mut Vec<String>) {
     match (then, now) {
         (Value::Object(fields), Value::Object(_)) => {
             let is_compared = |key: &str| match field {
                 "group" | "per" => true,
                 "files" | "baseline_files" => key != "name",
-                _ => !FREE.contains(&key),
+                _ => !free.contains(&key),
             };
 
             let lacking = REQUIRED_FIELDS.split(' ').filter(|key| now.get(key).is_some() && !fields.contains_key(*key));
             differences.extend(lacking.map(|key| format!("{path}: the report lacks `{key}`")));
             for (key, value) in fields.iter().filter(|(key, _)| is_compared(key)) {
-                compare(&format!("{path} {key}"), key, value, &now[key], differences);
+                compare(&format!("{path} {key}"), key, [value, &now[key]], free, differences);
             }
         }
         (Value::Array(old), Value::Array(new)) if old.len() == new.len() => {
@@ -62,8 +68,8 @@ fn compare(path: &str, field: &str, then: &Value, now: &Value, differences: &mut
                 compare(
                     &format!("{path} {}", label.map_or((place + 1).to_string(), Value::to_string)),
                     field,
-                    old,
-                    new,
+                    [old, new],
+                    free,
                     differences,
                 );
             }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow_buffer::ScalarBuffer;
 
 use super::planning::PlannedGap;
-use super::{Gathered, Grouping, MOST_GROUPS};
+use super::{Factor, Gathered, Grouping, MOST_GROUPS};
 
 pub struct Gap {
     /// As a policy would write it: `tpr(by sex)`.
@@ -26,16 +26,27 @@ impl PlannedGap {
 }
 
 impl Gap {
-    /// A row's group and its tally, if it counts so many times.
+    /// A row's group and its tally, if it counts so many times and its group is among the largest.
     #[inline]
     pub fn observe(&self, row: usize, times: f64) -> Option<(usize, Tally)> {
+        Some((self.grouping.large(row)?, self.tally(row, times)))
+    }
+
+    #[inline]
+    fn tally(&self, row: usize, times: f64) -> Tally {
         let (above, weight) = (self.above[row], self.below[row]);
         let (value, all) = (above / weight.max(f64::MIN_POSITIVE), weight * times);
         let (rows, sum) = (f64::from(weight > 0.0) * times, all * value);
-        Some((
-            self.grouping.large(row)?,
-            Tally { rows, weight: all, squared_weight: all * weight, sum, squares: sum * value },
-        ))
+        Tally { rows, weight: all, squared_weight: all * weight, sum, squares: sum * value }
+    }
+
+    /// The tally of every group, however small, on all rows.
+    pub fn overall(&self, frequencies: &Factor) -> Vec<Tally> {
+        let mut tallies = vec![Tally::default(); self.grouping.labels.len()];
+        for (row, &group) in self.grouping.of_row.iter().enumerate() {
+            tallies[group as usize].add(&self.tally(row, frequencies.at(row)), 1.0);
+        }
+        tallies
     }
 
     /// Each group's tally in each of some parts, one part after another, from rows with their part and their copies.

@@ -175,12 +175,13 @@ impl Policy {
             }
         }
         proxies.sort_by(|a, b| b.strength.total_cmp(&a.strength));
+        let overall = |gap: &Gap| widest(gap, &gap.overall(&study.frequencies), |tally| tally.rows > 0.0);
         Ok(Scan {
             schema: Outcome::SCHEMA,
             rows: study.copies(0..study.rows) as u64,
             seed: options.seed,
             cutoff: options.cutoff,
-            gaps: study.gaps.iter().filter_map(|gap| widest(gap, &study.tallies(gap, 0..study.rows))).collect(),
+            gaps: study.gaps.iter().filter_map(overall).collect(),
             segments,
             candidates,
             clusters,
@@ -199,8 +200,8 @@ fn spread(gap: &Gap, tallies: &[Tally], pair: [usize; 2]) -> Spread {
     Spread { metric: gap.name.clone(), gap: high.value - low.value, low, high }
 }
 
-fn widest(gap: &Gap, tallies: &[Tally]) -> Option<Spread> {
-    let mut groups: Vec<usize> = (0..tallies.len()).filter(|&group| tallies[group].is_large_enough()).collect();
+fn widest(gap: &Gap, tallies: &[Tally], counts: fn(&Tally) -> bool) -> Option<Spread> {
+    let mut groups: Vec<usize> = (0..tallies.len()).filter(|&group| counts(&tallies[group])).collect();
     groups.sort_by(|&a, &b| tallies[a].mean().total_cmp(&tallies[b].mean()));
     if let [low, .., high] = groups[..] { Some(spread(gap, tallies, [high, low])) } else { None }
 }
@@ -253,7 +254,7 @@ impl Study {
             clusters
                 .iter_mut()
                 .zip(tallies.chunks(gap.groups()))
-                .for_each(|(cluster, tallies)| cluster.gaps.extend(widest(gap, tallies)));
+                .for_each(|(cluster, tallies)| cluster.gaps.extend(widest(gap, tallies, Tally::is_large_enough)));
         }
         clusters
             .iter_mut()

@@ -14,9 +14,6 @@ use crate::diagnostic::Error;
 use crate::engine::{Values, evaluate_on};
 use crate::{text, vector};
 
-/// A score that went through text or 32 bits may be off by this much.
-const UNMOVED: f64 = 1e-6;
-
 pub struct Answers<'a> {
     graph: &'a Graph,
     subject: &'a Subject,
@@ -31,17 +28,13 @@ pub struct Answers<'a> {
     rows: Range<usize>,
     /// The labels that a prediction may have.
     known: BTreeSet<String>,
-    /// For each flip, whether any answer so far differs from the data's.
-    moved: Vec<bool>,
-    /// The first rows that the model was sent.
-    pub sample: Option<RecordBatch>,
 }
 
 #[derive(Clone, Default)]
-struct Queue(VecDeque<RecordBatch>);
+pub struct Queue(pub VecDeque<RecordBatch>);
 
 impl Queue {
-    fn pop(&mut self, mut rows: usize) -> Result<Vec<RecordBatch>, Error> {
+    pub fn pop(&mut self, mut rows: usize) -> Result<Vec<RecordBatch>, Error> {
         let mut popped = Vec::new();
         while rows > 0 {
             let batch = self.0.pop_front().ok_or_else(changed_rows)?;
@@ -53,6 +46,21 @@ impl Queue {
             rows -= len;
         }
         Ok(popped)
+    }
+}
+
+pub fn answer_column(answers: &RecordBatch, name: &str) -> Result<ArrayRef, Error> {
+    let place = text::find_header(name, &headers_of(answers.schema_ref()));
+    place
+        .map(|place| answers.column(place).clone())
+        .map_err(|_| model_error(format_args!("gave back no column `{name}`")))
+}
+
+/// How far each score has moved, or 1 for each prediction that has changed.
+pub fn changes(flip: Flip, before: &Values, after: &Values) -> Vec<f64> {
+    match flip {
+        Flip::Shift => vector::zip(&after.numbers(), &before.numbers(), |after, before| after - before),
+        Flip::Changed => vector::map(&Values::from(after.same_label(before)).numbers(), |same| 1.0 - same),
     }
 }
 
@@ -73,14 +81,11 @@ impl<'a> Answers<'a> {
             rounds,
             rows: 0..labelling.rows(),
             known,
-            moved: vec![false; subject.flips.len()],
-            sample: None,
         }
     }
 
     /// `sizes` has the round and the number of rows of each batch that was sent.
-    pub fn sort_into_rounds(&mut self, batches: Vec<RecordBatch>, sizes: &[(usize, usize)]) -> Result<(), Error> {
-        let mut all = Queue(batches.into_iter().filter(|batch| batch.num_rows() > 0).collect());
+    pub fn sort_into_rounds(&mut self, mut all: Queue, sizes: &[(usize, usize)]) -> Result<(), Error> {
         sizes.iter().try_for_each(|&(round, rows)| all.pop(rows).map(|popped| self.rounds[round].0.extend(popped)))
     }
 
@@ -96,23 +101,7 @@ impl<'a> Answers<'a> {
         let share = |(queue, size): (&mut Queue, usize)| queue.pop(size).map(|popped| Queue(popped.into()));
         let rounds = self.rounds.iter_mut().zip(self.labelling.round_sizes(rows.clone())).map(share);
         let rounds = rounds.collect::<Result<_, _>>()?;
-        Ok(Answers {
-            wanted: self.wanted.clone(),
-            rounds,
-            rows,
-            known: self.known.clone(),
-            moved: self.moved.clone(),
-            sample: None,
-            ..*self
-        })
-    }
-
-    /// Each flip that no answer has moved, with the columns that the model gives for it.
-    pub fn unmoved(&self) -> impl Iterator<Item = (RowId, Vec<String>)> {
-        self.subject.flips.iter().zip(&self.moved).filter(|(_, moved)| !**moved).map(|(&(id, _, value), _)| {
-            let names = self.graph.rows.columns([value]).map(|column| self.graph.columns[column].name.clone());
-            (id, names.filter(|name| self.wanted.contains(name)).collect())
-        })
+        Ok(Answers { wanted: self.wanted.clone(), rounds, rows, known: self.known.clone(), ..*self })
     }
 
     pub fn is_spent(&self) -> bool {
@@ -136,7 +125,6 @@ impl<'a> Answers<'a> {
                 for (place, after) in evaluate_on(self.graph, &answered, &watched)?.iter().enumerate() {
                     let (changes, sums) =
                         (self.changes(flips[place], &before[place].slice(done, len), after)?, &mut sums[place]);
-                    self.moved[place] = self.moved[place] || vector::any(&changes, |change| change.abs() > UNMOVED);
                     match places {
                         Some(places) => {
                             places[done..].iter().zip(changes).for_each(|(&row, change)| sums[row as usize] += change)
@@ -165,20 +153,12 @@ impl<'a> Answers<'a> {
         let read = |answered: RecordBatch| {
             let flipped = flipped.as_ref().map(|column| (&self.subject.name, column.slice(done, answered.num_rows())));
             done += answered.num_rows();
-            let columns: Vec<_> = self.wanted_of(&answered)?.into_iter().chain(flipped).collect();
+            let given = self.wanted.iter().map(|name| Ok((name, answer_column(&answered, name)?)));
+            let columns = given.chain(flipped.map(Ok)).collect::<Result<Vec<_>, Error>>()?;
             // A constant prediction reads no column, and only a column can give a new batch its length.
             Ok(if columns.is_empty() { answered } else { RecordBatch::try_from_iter(columns)? })
         };
         batches.into_iter().map(read).collect()
-    }
-
-    fn wanted_of(&self, answered: &RecordBatch) -> Result<Vec<(&String, ArrayRef)>, Error> {
-        let headers = headers_of(answered.schema_ref());
-        let column = |name| match text::find_header(name, &headers) {
-            Ok(place) => Ok(answered.column(place).clone()),
-            Err(_) => Err(model_error(format_args!("gave back no column `{name}`"))),
-        };
-        self.wanted.iter().map(|name| Ok((name, column(name)?))).collect()
     }
 
     fn changes(
@@ -191,16 +171,14 @@ impl<'a> Answers<'a> {
             let watched = self.graph.describe(watched);
             return Err(model_error(format_args!("gave a missing or unreadable value of `{watched}`")));
         }
-        if flip == Flip::Shift {
-            return Ok(vector::zip(&after.numbers(), &before.numbers(), |after, before| after - before));
+        if flip == Flip::Changed {
+            self.admit(used_labels(after, |_| true).iter().map(|(_, label)| text::match_key(label)))?;
         }
-        self.admit(used_labels(after, |_| true).iter().map(|(_, label)| text::match_key(label)))?;
-        Ok(vector::map(&Values::from(after.same_label(before)).numbers(), |same| 1.0 - same))
+        Ok(changes(flip, before, after))
     }
 
     /// Takes in what a part found. Each may find a label that the data lacks, but all must find the same.
     pub fn merge(&mut self, part: Answers) -> Result<(), Error> {
-        self.moved.iter_mut().zip(part.moved).for_each(|(own, theirs)| *own |= theirs);
         self.admit(part.known)
     }
 

@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use arrow_array::RecordBatch;
 use tempfile::NamedTempFile;
 
-use super::{Model, Sink, model_error};
+use super::{Feed, Model, model_error};
 use crate::data::{CsvWriter, Input, ReadOptions, Source, Usage};
 use crate::diagnostic::Error;
 
@@ -29,11 +29,11 @@ impl CommandModel {
 }
 
 impl Model for CommandModel {
-    fn score(
-        &self,
-        wanted: &[String],
-        feed: &mut (dyn FnMut(&mut Sink) -> Result<(), Error> + Send),
-    ) -> Result<Vec<RecordBatch>, Error> {
+    fn reads_text(&self) -> bool {
+        true
+    }
+
+    fn score(&self, wanted: &[String], feed: &mut Feed) -> Result<Vec<RecordBatch>, Error> {
         let cannot_run =
             |error: std::io::Error| model_error(format_args!("`{}` cannot be run: {error}", self.words[0]));
         // Its output goes to files, so it never waits for us to read while we wait for it to.

@@ -9,17 +9,17 @@ use arrow_select::take::take_record_batch;
 use rayon::prelude::*;
 
 use super::answers::Answers;
-use super::echo::{SAMPLE_ROWS, refuse_echo};
+use super::columns::{WithNumbers, replaced};
 use super::subject::{Labelling, Subject, changed_rows};
-use super::{Model, model_error, replaced};
+use super::trial::Trial;
+use super::{Model, ask_exactly};
 use crate::check::Graph;
 use crate::check::row::{Reading, Row, RowId};
-use crate::data::{COLUMNAR_BATCH_ROWS, Source, Usage, lock, slices};
+use crate::data::{COLUMNAR_BATCH_ROWS, Source, Usage, lock, numbers_in_text, slices};
 use crate::diagnostic::{Diagnostic, Error};
 use crate::engine::{Accumulator, Settings};
 use crate::plan::Plan;
 use crate::syntax::ast::Level;
-use crate::text;
 
 /// The most rows that a model gets at once. A table in memory has larger batches, which threads share in this way.
 const SENT_ROWS: usize = 1 << 18;
@@ -69,16 +69,14 @@ pub fn read_with_flips(
         Ok::<(), Error>(())
     })?;
 
+    let kinds = if model.reads_text() { Default::default() } else { numbers_in_text(source)? };
+    let model = &WithNumbers { model, kinds };
     let ask = |(subject, labelling)| ask(graph, subject, labelling, source, model, settings);
-    let mut answers: Vec<Answers> = subjects.iter().zip(&labellings).map(ask).collect::<Result<_, _>>()?;
+    let (mut answers, trials): (Vec<_>, Vec<_>) =
+        subjects.iter().zip(&labellings).map(ask).collect::<Result<_, _>>()?;
     count(accumulator, source, &mut answers, parts, settings)?;
-    let gated = read_by_gates(graph);
-    for answers in answers.iter().filter(|_| !accumulator.is_halted()) {
-        let Some(sample) = &answers.sample else { continue };
-        let mut suspects = answers.unmoved().filter(|(flip, wanted)| gated.contains(flip) && !wanted.is_empty());
-        suspects.try_for_each(|(_, wanted)| refuse_echo(model, sample, &wanted))?;
-    }
-    Ok(())
+    let mut held = answers.iter().zip(trials).filter(|_| !accumulator.is_halted());
+    held.try_for_each(|(answers, trials)| trials.iter().try_for_each(|trial| trial.hold(model, &answers.wanted)))
 }
 
 fn read_by_gates(graph: &Graph) -> BTreeSet<RowId> {
@@ -119,7 +117,7 @@ fn count(
     if accumulator.is_halted() || are_all_met && lock(&shares).is_empty() { Ok(()) } else { Err(changed_rows()) }
 }
 
-/// Has the model score every round of a subject.
+/// Has the model score every round of a subject, and prepares a trial for each flip that a gate reads.
 fn ask<'a>(
     graph: &'a Graph,
     subject: &'a Subject,
@@ -127,20 +125,33 @@ fn ask<'a>(
     source: &Source,
     model: &dyn Model,
     settings: &Settings,
-) -> Result<Answers<'a>, Error> {
+) -> Result<(Answers<'a>, Vec<Trial<'a>>), Error> {
+    let refuse = |why: &str| {
+        Err(Diagnostic::error("labels", format!("`{}` {why}", subject.name))
+            .at(graph.rows.origin(subject.labels_of))
+            .into())
+    };
+    if graph.truth_columns.contains(&subject.name) {
+        return refuse("is read by the truth, which the model is not given, so no flip could show");
+    }
     if labelling.labels() < 2 {
-        let message = format!("`{}` has only one label, so there is nothing to flip it to", subject.name);
-        return Err(Diagnostic::error("labels", message).at(graph.rows.origin(subject.labels_of)).into());
+        return refuse("has only one label, so there is nothing to flip it to");
     }
     let sent: Vec<String> =
         source.headers().iter().filter(|name| !graph.truth_columns.contains(name)).cloned().collect();
-    let (mut answers, mut sizes, mut sample) = (Answers::new(graph, subject, labelling), Vec::new(), None);
-    let batches = model.score(&answers.wanted, &mut |sink| {
+    let (mut answers, mut sizes, gated) = (Answers::new(graph, subject, labelling), Vec::new(), read_by_gates(graph));
+    let gated = subject.flips.iter().filter(|(id, ..)| gated.contains(id));
+    let mut trials =
+        Vec::from_iter(gated.filter_map(|&(_, flip, value)| Trial::new(graph, flip, value, &answers.wanted)));
+    let all = ask_exactly(model, &answers.wanted, &mut |sink| {
         let mut start = 0;
         let send = |batch: RecordBatch| {
             settings.advance("asking the model", batch.num_rows() as f64 / labelling.rows() as f64);
             let slices: Vec<_> = slices(&batch, SENT_ROWS).zip((start..).step_by(SENT_ROWS)).collect();
             start += batch.num_rows();
+            for (slice, start) in &slices {
+                trials.iter_mut().try_for_each(|trial| trial.offer(slice, |row| labelling.counts(start + row)))?;
+            }
             for number in 0..labelling.labels() {
                 let flipped = |(slice, start): &(RecordBatch, usize)| {
                     let round = labelling.round(*start..start + slice.num_rows(), number)?;
@@ -151,7 +162,6 @@ fn ask<'a>(
                 let flipped: Vec<RecordBatch> = slices.par_iter().map(flipped).collect::<Result<_, Error>>()?;
                 for rows in flipped.into_iter().filter(|rows| rows.num_rows() > 0) {
                     sizes.push((number, rows.num_rows()));
-                    sample.get_or_insert_with(|| rows.slice(0, rows.num_rows().min(SAMPLE_ROWS)));
                     sink(rows)?;
                 }
             }
@@ -159,13 +169,6 @@ fn ask<'a>(
         };
         source.each_batch(&sent, Usage::Label, send).map(drop)
     })?;
-    let asked: usize = sizes.iter().map(|(_, rows)| rows).sum();
-    let answered: usize = batches.iter().map(RecordBatch::num_rows).sum();
-    if answered != asked {
-        let (asked, answered) = (text::counted(asked as u64, "row"), text::thousands(answered as u64));
-        return Err(model_error(format_args!("was given {asked} and gave back {answered}")));
-    }
-    answers.sort_into_rounds(batches, &sizes)?;
-    answers.sample = sample;
-    Ok(answers)
+    answers.sort_into_rounds(all, &sizes)?;
+    Ok((answers, trials))
 }

@@ -3,18 +3,15 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use arrow_array::cast::AsArray;
 use arrow_array::{ArrayRef, RecordBatch, UInt8Array, UInt32Array};
-use arrow_schema::ArrowError;
-use arrow_select::concat::concat;
 use arrow_select::take::take;
 use indexmap::IndexSet;
 use memchr::{memchr, memchr_iter};
 
+use super::columns::joined;
 use super::model_error;
 use crate::check::Graph;
 use crate::check::row::{Flip, RowId};
-use crate::data::{common_type, converted};
 use crate::diagnostic::{Diagnostic, Error};
 use crate::engine::{Values, evaluate_on};
 use crate::{limits, text, vector};
@@ -107,25 +104,11 @@ impl Subject {
         if let Some(cells) = next.cells.filter(|_| !new.is_empty()) {
             let new = take(&cells, &UInt32Array::from(new), None)?;
             all.cells = Some(match &all.cells {
-                Some(old) => self.joined(old, new)?,
+                Some(old) => joined(&self.name, old, &new)?,
                 None => new,
             });
         }
         Ok(())
-    }
-
-    /// A model may read the codes of a categorical, so equal lists of categories stay as they are.
-    fn joined(&self, old: &ArrayRef, mut new: ArrayRef) -> Result<ArrayRef, ArrowError> {
-        if old.data_type() != new.data_type() {
-            let kind = common_type(old.data_type(), new.data_type());
-            return concat(&[&converted(old, &self.name, &kind)?, &converted(&new, &self.name, &kind)?]);
-        }
-        if let Some((old, coded)) = old.as_any_dictionary_opt().zip(new.as_any_dictionary_opt())
-            && old.values() == coded.values()
-        {
-            new = coded.with_values(old.values().clone());
-        }
-        concat(&[old, &new])
     }
 
     fn refuse_many(&self, graph: &Graph, labels: usize) -> Result<(), Diagnostic> {
@@ -144,6 +127,10 @@ impl Labelling {
 
     pub fn rows(&self) -> usize {
         self.of_row.len()
+    }
+
+    pub fn counts(&self, row: usize) -> bool {
+        self.of_row.get(row).is_some_and(|&own| own != LEFT_OUT)
     }
 
     /// One of the rounds that give these rows every label that they lack. A row gets the label so many steps after its

@@ -361,6 +361,9 @@ pub struct Breakdown {
     /// Whether the results depend on no other group than their own, the lowest and the highest.
     #[serde(skip)]
     pub only_extremes_matter: bool,
+    /// Whether, besides, they do not depend on the lowest.
+    #[serde(skip)]
+    pub only_highest_matters: bool,
     /// The call that it comes from.
     #[serde(skip)]
     pub call: Arc<str>,

@@ -5,11 +5,11 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::document::diagnostic_line;
-use super::wording;
+use super::{tables, wording};
 use crate::diagnostic::{Severity, Span};
 use crate::outcome::{Outcome, RuleOutcome, Verdict};
 use crate::syntax::ast::Level;
-use crate::text::inert;
+use crate::text::{inert, thousands};
 
 const MOST_DETAILS: usize = 10;
 const IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
@@ -34,15 +34,18 @@ fn of_rule(rule: &RuleOutcome) -> Annotation<'_> {
         (_, Level::Warn) => Some(Severity::Warning),
         _ => Some(Severity::Error),
     };
-    let notable = rule.results.iter().filter(|result| result.verdict != Some(Verdict::Pass));
-    let details = notable.flat_map(|result| match wording::place(result) {
-        place if place.is_empty() => {
-            wording::breakdowns(rule, result).filter_map(wording::extremes).map(|(_, words)| words).collect()
-        }
-        place => vec![format!("{place}: {}", wording::result(result, rule))],
-    });
+    let notable = Vec::from_iter(rule.results.iter().filter(|result| result.verdict != Some(Verdict::Pass)));
+    let more = (notable.len() > MOST_DETAILS)
+        .then(|| format!("and {} more", thousands((notable.len() - MOST_DETAILS) as u64)));
+    let details =
+        tables::most_pressing(&notable, MOST_DETAILS).into_iter().flat_map(|result| match wording::place(result) {
+            place if place.is_empty() => {
+                wording::breakdowns(rule, result).filter_map(wording::extremes).map(|(_, words)| words).collect()
+            }
+            place => vec![format!("{place}: {}", wording::result(result, rule))],
+        });
     let mut lines = vec![wording::summary(rule)];
-    lines.extend(details.take(MOST_DETAILS).chain(wording::reasons(&rule.results).into_iter().take(MOST_DETAILS)));
+    lines.extend(details.chain(more).chain(wording::reasons(&rule.results).into_iter().take(MOST_DETAILS)));
     lines.extend(
         rule.because
             .iter()

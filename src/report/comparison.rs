@@ -2,14 +2,17 @@
 
 use std::io::{self, Write};
 
+use indexmap::IndexSet;
 use serde::Serialize;
 
 use super::article::{self, Article, Chapter};
 use super::document::Figure;
 use super::tables::{Line, Table, choose};
 use super::{Format, Report, json, numbers, privacy, wording};
-use crate::compare::{Change, Comparison, Differences, Movement};
-use crate::outcome::{Outcome, Verdict};
+use crate::compare::{Change, Comparison, Differences, Movement, RuleChange};
+use crate::outcome::{Outcome, RuleOutcome, Verdict};
+
+const MOST_REASONS: usize = 3;
 
 #[derive(Serialize)]
 struct Json<'a> {
@@ -57,8 +60,7 @@ fn values(change: &Change) -> [String; 2] {
 }
 
 fn in_words(change: &Change) -> String {
-    let ([before, after], place) =
-        (values(change), crate::outcome::located(&change.per, change.class.as_deref(), &change.group));
+    let ([before, after], place) = (values(change), place(change));
     format!(
         "{}{} went from {before} to {after}",
         change.metric,
@@ -99,9 +101,7 @@ impl Comparison {
             |(rule, (before, after))| Chapter {
                 heading: rule.name.clone(),
                 status: Some(wording::status(after)),
-                sentences: Vec::from_iter(
-                    (rule.before != rule.after).then(|| format!("before, it was {}", wording::status(before))),
-                ),
+                sentences: remarks(rule, before, after),
                 figures: rule
                     .changes
                     .chunk_by(|a, b| (a.expression, &a.metric) == (b.expression, &b.metric))
@@ -122,24 +122,46 @@ impl Comparison {
     }
 }
 
+/// What explains a rule's verdict and its marks, other than its values.
+fn remarks(rule: &RuleChange, before: &RuleOutcome, after: &RuleOutcome) -> Vec<String> {
+    let earlier = (rule.before != rule.after).then(|| format!("before, it was {}", wording::status(before)));
+    let lost = rule.changes.iter().filter(|change| change.is_lost()).map(place).filter(|place| !place.is_empty());
+    let lost = Some(IndexSet::<String>::from_iter(lost)).filter(|lost| !lost.is_empty());
+    let lost = lost.map(|lost| format!("no longer measured: {}", crate::text::quoted_list(lost)));
+    let reasons = wording::reasons(&after.results).into_iter().take(MOST_REASONS);
+    earlier
+        .into_iter()
+        .chain(wording::waiver(after))
+        .chain(lost)
+        .chain(reasons)
+        .chain(wording::left_out(after))
+        .collect()
+}
+
+fn place(change: &Change) -> String {
+    crate::outcome::located(&change.per, change.class.as_deref(), &change.group)
+}
+
 fn figure(changes: &[Change], most: usize) -> Figure {
+    // What does not pass comes first, and then what got worse.
+    let falls_short = |change: &Change| change.verdict.filter(|&verdict| verdict != Verdict::Pass);
     let urgency = |change: &Change| {
-        (
-            (change.movement == Movement::Worse).then_some(Verdict::Fail),
-            change.after.zip(change.before).map(|(after, before)| after - before),
-        )
+        let worse = (change.movement == Movement::Worse).then_some(Verdict::Undecided);
+        let shift = change.after.zip(change.before).map(|(after, before)| after - before);
+        (falls_short(change).map(|_| Verdict::Fail).or(worse), shift)
     };
+    let has_verdicts = changes.iter().any(|change| falls_short(change).is_some());
     let chosen = choose(&changes.iter().map(urgency).collect::<Vec<_>>(), most);
-    let line = |&place: &usize| {
-        let change = &changes[place];
-        let label = crate::outcome::located(&change.per, change.class.as_deref(), &change.group);
-        let cells =
-            [if label.is_empty() { "all rows".into() } else { label }].into_iter().chain(values(change)).collect();
+    let line = |&at: &usize| {
+        let (change, label) = (&changes[at], place(&changes[at]));
+        let verdict = has_verdicts.then(|| change.verdict.map_or("", Verdict::word).to_owned());
+        let label = if label.is_empty() { "all rows".into() } else { label };
+        let cells = [label].into_iter().chain(values(change)).chain(verdict).collect();
         let mark = [Some("better"), Some("worse"), Some("same"), None][change.movement as usize];
         Line { cells, value: change.after, before: change.before, mark, interval: None }
     };
-    let (headers, limits) =
-        ([&changes[0].metric, "before", "after"].map(str::to_owned).into(), changes[0].limits.clone());
+    let headers = [&changes[0].metric, "before", "after"].into_iter().chain(has_verdicts.then_some("now"));
+    let (headers, limits) = (headers.map(str::to_owned).collect(), changes[0].limits.clone());
     Figure::new(
         String::new(),
         Table {

@@ -187,21 +187,23 @@ fn part(rule: &RuleOutcome, results: &[RuleResult], most: usize) -> Part {
     let is_single = wording::is_single(results);
     let own = (!is_single || rule.verdict.is_some())
         .then(|| Figure::new(String::new(), tables::of_results(rule, results, most)));
-    let mut explained: Vec<&RuleResult> = results.iter().filter(|result| result.group.is_empty()).collect();
-    explained.sort_by_key(|result| (result.verdict != Some(Verdict::Fail), result.verdict == Some(Verdict::Pass)));
-    let behind = explained.into_iter().take(MOST_STRATA).flat_map(|result| {
+    let strata = Vec::from_iter(results.iter().filter(|result| result.group.is_empty()));
+    let behind = tables::most_pressing(&strata, MOST_STRATA).into_iter().flat_map(|result| {
         let grouped = wording::breakdowns(rule, result)
             .filter(|b| b.groups.first().is_some_and(|first| !first.group.is_empty() || is_single && !b.is_whole));
         grouped.map(move |breakdown| {
             let place = if is_single { String::new() } else { format!(", for {}", wording::place(result)) };
-            let table =
-                Table { allowed: wording::allowed(breakdown, result), ..tables::of_breakdown(rule, breakdown, most) };
+            let table = tables::of_breakdown(rule, breakdown, result, most);
             Figure::new(format!("The {} behind it{place}", breakdown.metric), table)
         })
+    });
+    let behind = Vec::from_iter(behind);
+    let undrawn = (strata.len() > MOST_STRATA && !behind.is_empty()).then(|| {
+        format!("the groups of {} are in the JSON report", counted((strata.len() - MOST_STRATA) as u64, "more case"))
     });
     Part {
         headline: wording::headline(results, rule),
         figures: own.into_iter().chain(behind).collect(),
-        reasons: wording::reasons(results).into_iter().take(most).collect(),
+        reasons: wording::reasons(results).into_iter().take(most).chain(undrawn).collect(),
     }
 }

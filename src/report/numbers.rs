@@ -39,6 +39,17 @@ pub fn beside(value: f64, limits: &[f64]) -> String {
     (USUAL_DIGITS..17).map(|digits| with_digits(value, digits)).find(agrees).unwrap_or_else(|| value.to_string())
 }
 
+/// A value with at least as many decimals as another number shows.
+pub fn as_fine_as(value: f64, other: &str) -> String {
+    let decimals =
+        |text: &str| text.split_once('.').filter(|_| !text.contains('e')).map(|(_, decimals)| decimals.len());
+    let usual = beside(value, &[]);
+    match decimals(&usual).zip(decimals(other)) {
+        Some((own, finer)) if own < finer => format!("{value:.finer$}"),
+        _ => usual,
+    }
+}
+
 /// Two measured values, with enough digits to tell them apart.
 pub fn pair(a: f64, b: f64) -> [String; 2] {
     let b = if nearly_equal(a, b) { a } else { b };

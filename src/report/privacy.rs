@@ -33,7 +33,8 @@ fn conceal_breakdown(breakdown: &mut Breakdown, is_small: impl Fn(u64) -> bool, 
     let shown = breakdown.groups.iter().filter(|group| !is_small(group.rows)).filter_map(|group| group.value);
     let (low, high) = extremes(shown);
     for group in breakdown.groups.iter_mut().filter(|group| is_small(group.rows)) {
-        let is_inside = group.value.is_some_and(|value| (low..=high).contains(&value));
+        let is_inside =
+            group.value.is_some_and(|value| value <= high && (value >= low || breakdown.only_highest_matters));
         hidden.across |= !(breakdown.is_whole || breakdown.only_extremes_matter && is_inside);
         hidden.groups.insert(group.group.clone());
         (group.value, group.interval, group.mixing) = (HIDDEN, None, group.mixing.and(HIDDEN));

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::privacy::is_hidden;
 use super::{numbers, wording};
-use crate::outcome::{Breakdown, Group, GroupValue, RuleOutcome, RuleResult, UnusualRow, Verdict};
+use crate::outcome::{Breakdown, Group, GroupValue, Reduction, RuleOutcome, RuleResult, UnusualRow, Verdict};
 use crate::text::thousands;
 
 #[derive(Default, Serialize)]
@@ -41,23 +41,27 @@ pub struct Line {
 pub fn choose(lines: &[(Option<Verdict>, Option<f64>)], most: usize) -> Vec<usize> {
     let mut places: Vec<usize> = (0..lines.len()).collect();
     if places.len() > most {
-        places.sort_by(|&a, &b| lines[a].1.unwrap_or(f64::NAN).total_cmp(&lines[b].1.unwrap_or(f64::NAN)));
-        let urgency = |place: usize| {
-            (
-                lines[place].0 != Some(Verdict::Fail),
-                lines[place].0 != Some(Verdict::Undecided) && lines[place].1.is_some(),
-            )
-        };
-        let mut ranked: Vec<_> = places
-            .iter()
-            .enumerate()
-            .map(|(rank, &place)| (urgency(place), rank.min(lines.len() - 1 - rank), place))
-            .collect();
-        ranked.sort_unstable();
-        places = ranked.into_iter().take(most).map(|(.., place)| place).collect();
+        let value = |place: usize| lines[place].1.unwrap_or(f64::NAN);
+        let mut visible = Vec::from_iter((0..lines.len()).filter(|&place| !value(place).is_nan()));
+        visible.sort_by(|&a, &b| value(a).total_cmp(&value(b)));
+        let mut depths = vec![usize::MAX; lines.len()];
+        visible.iter().enumerate().for_each(|(rank, &place)| depths[place] = rank.min(visible.len() - 1 - rank));
+        places.sort_by_key(|&place| {
+            let (verdict, value) = lines[place];
+            (verdict != Some(Verdict::Fail), verdict != Some(Verdict::Undecided) && value.is_some(), depths[place])
+        });
+        places.truncate(most);
         places.sort_unstable();
     }
     places
+}
+
+/// At most `most` results, chosen likewise, with those that fail first.
+pub fn most_pressing<'r>(results: &[&'r RuleResult], most: usize) -> Vec<&'r RuleResult> {
+    let places = choose(&Vec::from_iter(results.iter().map(|result| (result.verdict, result.value))), most);
+    let mut chosen = Vec::from_iter(places.into_iter().map(|place| results[place]));
+    chosen.sort_by_key(|result| (result.verdict != Some(Verdict::Fail), result.verdict == Some(Verdict::Pass)));
+    chosen
 }
 
 fn names(group: &Group) -> impl Iterator<Item = String> {
@@ -102,7 +106,14 @@ fn count_cells(breakdown: &Breakdown, group: &GroupValue) -> Vec<String> {
         .collect()
 }
 
-pub fn of_breakdown(rule: &RuleOutcome, breakdown: &Breakdown, most: usize) -> Table {
+pub fn of_breakdown(rule: &RuleOutcome, breakdown: &Breakdown, result: &RuleResult, most: usize) -> Table {
+    let allowed = wording::allowed(breakdown, result);
+    // With fewer decimals than their range has, the values could seem to be on the other side of its limit.
+    let range = allowed.filter(|_| breakdown.reduction == Some(Reduction::Range)).map(|_| wording::value(result));
+    let shown = |value: Option<f64>| match value.zip(range.as_ref()).filter(|_| !breakdown.is_count) {
+        Some((value, range)) => numbers::as_fine_as(value, range),
+        None => numbers::measured(value, breakdown.is_count, &[]),
+    };
     // One number has no labels, and is told from others by its call.
     let call = breakdown.groups.iter().all(|group| group.group.is_empty()).then(|| breakdown.call.to_string());
     let columns = breakdown.groups.first().into_iter().flat_map(|first| names(&first.group));
@@ -110,11 +121,7 @@ pub fn of_breakdown(rule: &RuleOutcome, breakdown: &Breakdown, most: usize) -> T
     let chosen = choose(&breakdown.groups.iter().map(|group| (None, group.value)).collect::<Vec<_>>(), most);
     let line = |&place: &usize| {
         let group = &breakdown.groups[place];
-        let numbers = [numbers::measured(group.value, breakdown.is_count, &[])].into_iter().chain(interval_cell(
-            rule,
-            group.interval,
-            &[],
-        ));
+        let numbers = [shown(group.value)].into_iter().chain(interval_cell(rule, group.interval, &[]));
         Line {
             cells: labels(&group.group)
                 .chain(call.clone())
@@ -136,6 +143,7 @@ pub fn of_breakdown(rule: &RuleOutcome, breakdown: &Breakdown, most: usize) -> T
             .collect(),
         lines: chosen.iter().map(line).collect(),
         omitted: breakdown.groups.len() - chosen.len(),
+        allowed,
         is_intersection: breakdown.groups.first().is_some_and(|first| first.group.columns.len() > 1),
         ..Table::default()
     }
@@ -160,7 +168,8 @@ pub fn of_results(rule: &RuleOutcome, results: &[RuleResult], most: usize) -> Ta
                 .limit_metric
                 .as_ref()
                 .map(|metric| (metric.to_string(), numbers::value(compared.limit, compared.value.as_slice())));
-            [(compared.metric.to_string(), numbers::value(compared.value, &limits))].into_iter().chain(other)
+            let own = wording::with_interval(numbers::value(compared.value, &limits), compared.interval, &limits, rule);
+            [(compared.metric.to_string(), own)].into_iter().chain(other)
         };
         result.comparisons.iter().flat_map(of).filter(|(metric, _)| *metric != *result.metric).collect()
     };

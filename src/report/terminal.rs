@@ -66,8 +66,11 @@ fn rule(rule: &RuleOutcome) -> String {
         .as_ref()
         .filter(|_| rule.verdict != Some(Verdict::Pass))
         .map(|because| format!("because: {because}"));
-    let remarks =
-        because.into_iter().chain(wording::waiver(rule)).chain(left_out(rule)).chain(wording::features(&rule.features));
+    let remarks = because
+        .into_iter()
+        .chain(wording::waiver(rule))
+        .chain(wording::left_out(rule))
+        .chain(wording::features(&rule.features));
     text.extend(remarks.chain(rule.notes.iter().cloned()).map(|line| remark(&line)));
     for unusual in &rule.unusual_rows {
         let title =
@@ -119,7 +122,7 @@ fn details(rule: &RuleOutcome, results: &[RuleResult]) -> String {
         };
         let drawn: String = wording::breakdowns(rule, result)
             .filter(is_telling)
-            .map(|b| table(&tables::of_breakdown(rule, b, MOST_LINES)))
+            .map(|b| table(&tables::of_breakdown(rule, b, result, MOST_LINES)))
             .collect();
         if !is_single && !drawn.is_empty() {
             text += &format!("\n{}", remark(&format!("for {}:", wording::place(result))));
@@ -133,22 +136,6 @@ fn details(rule: &RuleOutcome, results: &[RuleResult]) -> String {
             .then(|| remark(&format!("and {}", counted((reasons.len() - MOST_DETAILS) as u64, "more reason")))),
     );
     text
-}
-
-fn left_out(rule: &RuleOutcome) -> Option<String> {
-    const MOST_NAMED: usize = 12;
-    let named = rule.excluded.iter().take(MOST_NAMED).map(|excluded| {
-        let stratum = if excluded.per.is_empty() { String::new() } else { format!(" where {}", excluded.per.named()) };
-        format!("{}{stratum} ({})", excluded.group, counted(excluded.rows, "row"))
-    });
-    let more = rule
-        .excluded
-        .len()
-        .checked_sub(MOST_NAMED)
-        .filter(|&more| more > 0)
-        .map(|more| format!("and {} more", thousands(more as u64)));
-    (!rule.excluded.is_empty())
-        .then(|| format!("left out by `having`: {}", named.chain(more).collect::<Vec<_>>().join("; ")))
 }
 
 pub fn table(table: &Table) -> String {

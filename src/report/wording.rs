@@ -38,7 +38,7 @@ pub fn limits(result: &RuleResult) -> Vec<f64> {
         .collect()
 }
 
-fn with_interval(value: String, interval: Option<[f64; 2]>, limits: &[f64], rule: &RuleOutcome) -> String {
+pub fn with_interval(value: String, interval: Option<[f64; 2]>, limits: &[f64], rule: &RuleOutcome) -> String {
     match interval.zip(rule.confidence) {
         Some((ends, level)) => format!("{value} ({}: {})", numbers::percent(level), numbers::interval(ends, limits)),
         None => value,
@@ -192,6 +192,23 @@ pub fn waiver(rule: &RuleOutcome) -> Option<String> {
         (_, Some(Verdict::Waived)) => format!("waived until {}: {}", waiver.until, waiver.because),
         _ => format!("its waiver until {} is not needed", waiver.until),
     })
+}
+
+/// The groups that `having` left out.
+pub fn left_out(rule: &RuleOutcome) -> Option<String> {
+    const MOST_NAMED: usize = 12;
+    let named = rule.excluded.iter().take(MOST_NAMED).map(|excluded| {
+        let stratum = if excluded.per.is_empty() { String::new() } else { format!(" where {}", excluded.per.named()) };
+        format!("{}{stratum} ({})", excluded.group, counted(excluded.rows, "row"))
+    });
+    let more = rule
+        .excluded
+        .len()
+        .checked_sub(MOST_NAMED)
+        .filter(|&more| more > 0)
+        .map(|more| format!("and {} more", thousands(more as u64)));
+    (!rule.excluded.is_empty())
+        .then(|| format!("left out by `having`: {}", named.chain(more).collect::<Vec<_>>().join("; ")))
 }
 
 /// The features, sorted by how they are treated.

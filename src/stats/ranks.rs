@@ -105,8 +105,10 @@ impl Ranking {
     }
 
     pub fn roc_auc(&self) -> f64 {
-        Sum::of(self.thresholds().map(|at| at.weight * at.below.midpoint(at.through)))
-            / self.positives.total()
+        // A product of two weights may leave the range of a float. Dividing by a power of two loses no digit.
+        let unit = self.positives.total().log2().floor().exp2();
+        Sum::of(self.thresholds().map(|at| at.weight / unit * at.below.midpoint(at.through)))
+            / (self.positives.total() / unit)
             / self.negatives.total()
     }
 

@@ -34,6 +34,49 @@ fn compare_keeps_a_group_that_one_side_lacks_and_finds_no_trade_in_none() {
     assert_eq!(report["see_saws"].to_string(), "[]");
 }
 
+fn rates(groups: impl IntoIterator<Item = (String, usize, usize)>) -> String {
+    let lines = groups.into_iter().map(|(group, hits, rows)| format!("{group},1,{hits}\n{group},0,{}\n", rows - hits));
+    "g,prediction,n\n".to_owned() + &lines.collect::<String>()
+}
+
+fn compared(policy: &str, old: &str, new: &str) -> String {
+    let folder =
+        Folder::with(&[("fairness.fair", &format!("frequency n; {policy}")), ("old.csv", old), ("new.csv", new)]);
+    folder.run(&["compare", "old.csv", "new.csv", "--as-of", "2027-01-01"]).out
+}
+
+#[test]
+fn compare_shows_a_failing_group_among_many_that_moved() {
+    let [old, new] =
+        [99, 90].map(|hits| rates((0..70).map(|g| (format!("g{g}"), hits, 100)).chain([("stuck".into(), 10, 100)])));
+    let out = compared("require selection_rate(by g) >= 0.8", &old, &new);
+    assert!(out.lines().any(|line| line.contains("stuck") && line.contains("fail")), "{out}");
+}
+
+#[test]
+fn a_gap_that_lost_its_worst_group_is_not_better() {
+    let with_c = |rows: usize, b: usize| rates([("a".into(), 50, 100), ("b".into(), b, 100), ("c".into(), 1, rows)]);
+    let gate = "require parity: demographic_parity(by g, having rows >= 30) < 0.01; waive parity until 2027-02-01 because \"Soon.\"";
+    let out = compared(gate, &with_c(40, 48), &with_c(20, 48));
+    assert!(!out.contains("better"), "{out}");
+    for words in ["no longer measured: `g = c`", "left out by `having`: c (20 rows)", "waived until 2027-02-01: Soon."]
+    {
+        assert!(out.contains(words), "{words}: {out}");
+    }
+    assert!(compared(gate, &with_c(20, 40), &with_c(20, 48)).contains("better"));
+}
+
+#[test]
+fn a_fault_of_the_baseline_says_so() {
+    let folder = Folder::with(&[("new.csv", "prediction\n0\n1\n"), ("old.csv", "prediction\nno\nyes\n")]);
+    let said = |data: &str| {
+        folder.run(&["check", "-e", "report selected - baseline(selected)", data, "--baseline", "old.csv"]).err
+    };
+    assert!(
+        said("new.csv").contains("in the baseline, the prediction") && !said("old.csv").contains("in the baseline")
+    );
+}
+
 #[test]
 fn a_note_says_what_parity_and_equalized_odds_together_allow() {
     // Base rates are 0.2 and 0.6, and the model is perfect.
@@ -133,7 +176,7 @@ mod flips {
             (answering("print $3"), 2),
             (answering("print $2 - 1"), 0),
             (answering("if ($3 != 0 && $3 != 1) exit 1; print $2 - 1"), 0),
-            (answering("print 1"), 1),
+            (answering("print int($3)"), 2),
         ] {
             let run = scored(gate, data, &model);
             assert_eq!((run.status, run.out.contains("hands back `prediction`")), (status, status == 2), "{model}");
@@ -141,6 +184,39 @@ mod flips {
         let new_scores = "awk -F, 'NR == 1 { print; next } { print $1 \",0.5,\" $3 }'";
         let data = "sex,score,prediction\nF,0.1,0\nM,0.9,1\n";
         assert_eq!(scored(&format!("{gate}; report flip_shift(flip=sex)"), data, new_scores).status, 2);
+    }
+
+    #[test]
+    fn a_gate_refuses_a_model_that_did_not_score_the_data() {
+        // Only selected men are positive, and they are under 5% of the rows.
+        let rare = table("sex,x,prediction", &[("F,0,0", 50), ("M,0,0", 48), ("M,1,1", 2)]);
+        let sorted = table("sex,x,prediction", &[("F,0,0", 50), ("M,0,1", 50)]);
+        let answering = |row: &str| format!("awk -F, 'NR == 1 {{ print \"prediction\"; next }} {{ {row} }}'");
+        let by_group = "sh -c 'echo prediction; tail -n +2 | sort | cut -c1 | tr FM 01'";
+        for (data, model, status) in [
+            (&rare, answering("print 0"), 2),
+            (&rare, answering("print ($1 == \"M\" && $2 == 1)"), 0),
+            (&sorted, answering("print ($1 == \"M\")"), 1),
+            (&sorted, by_group.to_owned(), 2),
+        ] {
+            let run = scored("require flip_rate(flip=sex) < 5%", data, &model);
+            assert_eq!((run.status, run.out.contains("nothing was flipped")), (status, status == 2), "{model}");
+        }
+    }
+
+    #[test]
+    fn a_gate_on_scores_allows_for_rounding_but_not_for_copying() {
+        let (gate, data) = ("require abs(flip_shift(flip=sex, by sex)) < 0.01", "sex,x,score\nF,1,0.333\nM,2,0.667\n");
+        let answering = |row: &str| format!("awk -F, 'NR == 1 {{ print \"score\"; next }} {{ {row} }}'");
+        assert_eq!(scored(gate, data, &answering("print $2 / 3")).status, 0);
+        assert!(scored(gate, data, &answering("printf \"%.2f\\n\", $3")).out.contains("hands back `score`"));
+        assert!(scored(gate, "sex,x,score\nF,1,0.5\nM,2,0.5\n", "cat").out.contains("the same on every row"));
+    }
+
+    #[test]
+    fn a_column_that_the_model_is_not_given_cannot_be_flipped() {
+        let run = scored("require flip_rate(flip=truth) < 1%", "truth,prediction\n0,0\n1,1\n", "cat");
+        assert!(run.status == 2 && run.out.contains("the model is not given"), "{}", run.out);
     }
 
     #[test]

@@ -322,3 +322,13 @@ fn scan_keeps_a_listed_number_that_differs_on_every_row() {
     assert_eq!(scan("features income;")["segments"][0]["gap"], 1.0);
     assert!(scan("")["diagnostics"].to_string().contains("`income` differs on every row"));
 }
+
+#[test]
+fn the_overall_gap_of_a_scan_has_every_group() {
+    let large: String = (0..40).map(|group| format!("g{group},1,1\ng{group},2,0\n").repeat(6)).collect();
+    let data = table("g,x,prediction", &[("small,1,0", 9)]) + &large;
+    let folder =
+        Folder::with(&[("fairness.fair", "features x; require demographic_parity(by g) < 0.1"), ("a.csv", &data)]);
+    let gap = &folder.run(&["scan", "a.csv", "--format", "json"]).json()["gaps"][0];
+    assert_eq!((&gap["gap"], &gap["low"]["group"]), (&0.5.into(), &"small".into()));
+}

@@ -265,3 +265,70 @@ fn a_long_list_of_exclusions_is_cut_with_its_count() {
     assert_eq!(out.matches("| g = g").count(), 60, "{out}");
     assert!(out.contains("| 40 more, listed in the JSON report | 40 |"), "{out}");
 }
+
+#[test]
+fn verify_sees_a_dropped_note_and_altered_wording_in_a_report_of_this_version() {
+    let policy = "let limit = 0.1; require demographic_parity(by g) < limit";
+    let folder = Folder::with(&[("fairness.fair", policy), ("data.csv", "g,prediction\na,1\nA,1\nb,0\n")]);
+    folder.run(&["check", "data.csv", "--output", "json=report.json"]);
+    for path in ["/diagnostics", "/definitions/0/text", "/rules/0/meaning", "/rules/0/notes"] {
+        let mut report: serde_json::Value = serde_json::from_str(&folder.read("report.json")).unwrap();
+        *report.pointer_mut(path).unwrap() = serde_json::json!([]);
+        for (version, status) in [(env!("CARGO_PKG_VERSION"), 1), ("0.1.0", 0)] {
+            report["evidence"]["version"] = version.into();
+            folder.write("edited.json", &report.to_string());
+            assert_eq!(folder.run(&["verify", "edited.json"]).status, status, "{path} {version}");
+        }
+    }
+}
+
+fn shown(policy: &str, data: &str, format: &str) -> String {
+    printed(&Folder::with(&[("fairness.fair", policy), ("data.csv", data)]), format, &[])
+}
+
+#[test]
+fn an_annotation_names_the_failing_group_however_many_are_undefined() {
+    let undefined: String = (0..12).map(|group| format!("g{group},0,0\n").repeat(5)).collect();
+    let data = table("g,truth,prediction", &[("y,1,1", 9), ("z,1,0", 9)]) + &undefined;
+    for format in ["github", "junit", "sarif"] {
+        let out = shown("require tpr(by g) >= 0.8", &data, format);
+        assert!(out.contains("g = z: tpr(by g) = 0.000") && out.contains("and 3 more"), "{out}");
+    }
+}
+
+#[test]
+fn a_tiny_group_hides_the_impact_ratios_of_others_only_if_it_is_the_best_off() {
+    for (tiny, is_shown) in [("c,0", true), ("c,1", false)] {
+        let data = table("g,prediction", &[("a,1", 80), ("a,0", 20), ("b,1", 50), ("b,0", 50), (tiny, 3)]);
+        let out = shown("require impact_ratio(by g) >= 0.8", &data, "markdown");
+        assert_eq!((out.contains("| b | 0.625 |"), out.contains("| b | hidden |")), (is_shown, !is_shown), "{out}");
+        assert!(out.contains("| c | hidden |"), "{out}");
+    }
+}
+
+#[test]
+fn a_long_table_keeps_its_extremes_among_hidden_groups() {
+    let lines = (0..70).map(|group| format!("tiny{group},0,1\nlarge{group},1,{}\nlarge{group},0,100\n", group + 10));
+    let data = "g,prediction,n\n".to_owned() + &lines.collect::<String>();
+    let out = shown("frequency n; require demographic_parity(by g) < 0.05", &data, "markdown");
+    assert!(out.contains("| large0 |") && out.contains("| large69 |"), "{out}");
+}
+
+#[test]
+fn the_worst_of_many_failing_strata_is_drawn() {
+    let lines = (10..25).map(|site| format!("s{site},a,1,50\ns{site},b,1,50\ns{site},b,0,{site}\n"));
+    let data = "site,g,prediction,n\n".to_owned() + &lines.collect::<String>();
+    let out = shown("frequency n; require demographic_parity(by g) < 0.05 per site", &data, "markdown");
+    assert!(out.contains("behind it, for site = s24") && out.contains("groups of 3 more cases"), "{out}");
+}
+
+#[test]
+fn a_table_shows_what_decided_its_verdict() {
+    let data = "g,truth,prediction,n\na,1,1,8000\na,1,0,2000\nb,1,1,7499\nb,1,0,2501\n";
+    let out = shown("frequency n; require demographic_parity(by g) <= 0.05", data, "markdown");
+    assert!(out.contains("| a | 0.8000 |") && out.contains("| b | 0.7499 |"), "{out}");
+    // Wilson's interval for 7,499 of 10,000.
+    let out =
+        shown("frequency n; require accuracy > 0.1 and selection_rate(by g) >= 0.75 confidence 95%", data, "text");
+    assert!(out.contains("0.7499 (95%: 0.741 to 0.758)"), "{out}");
+}

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::support::{adult_outcome, assert_near, outcome, table};
+use crate::support::{adult_outcome, assert_near, outcome, said, table, values};
 
 pub fn interval(outcome: &Value, rule: usize) -> Vec<f64> {
     outcome["rules"][rule]["results"][0]["interval"]
@@ -158,6 +158,29 @@ fn a_weighted_rate_allows_for_its_heavy_rows_being_a_matter_of_chance() {
     let error = (96.0 * (1.0 - mean).powi(2) + 4.0 * (250.0 - mean).powi(2)).sqrt();
     let high = interval(&outcome("weight w; report selection_rate confidence 95%", &data), 0)[1];
     assert!(high >= 1000.0 / (1000.0 + refused - 1.96 * error), "{high}");
+}
+
+#[test]
+fn a_miss_that_happens_to_be_light_does_not_vouch_for_the_heavy_rows() {
+    // Kish's effective size of twenty weights of 20 and eighty of 1.
+    let size = 480f64.powi(2) / 8080.0;
+    for (last, hits) in [("1,1", 480.0), ("0,1", 479.0), ("0,0", 480.0)] {
+        let data = table("prediction,w", &[("1,20", 20), ("1,1", 79), (last, 1)]);
+        for metric in ["selection_rate", "mean_of(min(max(prediction + 0 * w, 0), 1))"] {
+            let low = interval(&outcome(&format!("weight w; report {metric} confidence 95%"), &data), 0)[0];
+            assert_near(&[low], &[wilson(hits / 480.0 * size, size)[0]], 0.01);
+        }
+    }
+}
+
+#[test]
+fn weights_too_small_to_square_give_the_same_rank_and_no_interval() {
+    let data = "truth,score\n0,1\n1,2\n0,3\n1,4\n";
+    for scale in ["1e-170", "1e170"] {
+        assert_near(&values(&outcome(&format!("weight {scale}; report roc_auc"), data), 0), &[0.75], 1e-12);
+        let said = said(&format!("weight {scale}; report roc_auc confidence 95%"), data);
+        assert!(said.contains("cannot use weights that add up to 4e"), "{said}");
+    }
 }
 
 #[test]

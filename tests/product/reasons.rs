@@ -112,7 +112,10 @@ fn a_fault_is_placed_in_its_own_file() {
             .to_string()
     };
     assert!(error(&["report sum_of(x)", "a.csv", "b.csv"]).contains("row 1 of b.csv"));
-    assert!(error(&["report baseline(rows)", "a.csv", "--baseline", "none.csv"]).contains("the baseline has no rows"));
+    assert!(
+        error(&["report baseline(rows)", "a.csv", "--baseline", "none.csv"])
+            .contains("in the baseline, the data has no rows")
+    );
 }
 
 #[test]

@@ -55,6 +55,7 @@ pub struct Base {
     family: Family,
     reduction: Option<Reduction>,
     only_extremes_matter: bool,
+    only_highest_matters: bool,
     call: Arc<str>,
     sides: Vec<Arc<str>>,
 }
@@ -98,6 +99,9 @@ impl Run<'_> {
             Node::Reference(..) | Node::Test { .. } => false,
             _ => true,
         }) && reached.iter().all(|&id| !is_base(id) || !nodes.by(id).is_empty());
+        let reads_lowest =
+            |&id: &NodeId| matches!(nodes[id], Node::Aggregate(aggregate, _) if aggregate != Aggregate::Max);
+        let only_highest_matters = only_extremes_matter && !is_local.keys().any(reads_lowest);
         let base = |node: NodeId| Base {
             node,
             family: self.family(node),
@@ -109,6 +113,7 @@ impl Run<'_> {
                 .map(|(id, _)| id),
             reduction: sides.iter().find_map(|(side, _)| reduction(nodes, *side, node)),
             only_extremes_matter,
+            only_highest_matters,
             call: syntax::one_line(nodes.origin(node).text()).into(),
             sides: sides
                 .iter()
@@ -152,6 +157,7 @@ impl Stratum<'_> {
             family: of.family,
             reduction: of.reduction,
             only_extremes_matter: of.only_extremes_matter,
+            only_highest_matters: of.only_highest_matters,
             call: of.call.clone(),
             sides: of.sides.clone(),
             is_count: is_count(nodes, base),

@@ -101,11 +101,13 @@ pub fn judge(current: &Accumulator, baseline: Option<&Accumulator>, settings: &S
         &|dataset| run.label_faults(dataset).into_iter().chain(run.too_many_groups(dataset)).collect(),
         &|dataset| run.empty(dataset).map_or_else(|| run.literal_faults(dataset), |empty| vec![empty]),
         &|dataset| run.stray_faults(dataset).collect(),
-        &|dataset| run.row_faults(dataset),
+        &|dataset| run.row_faults(dataset).into_iter().chain(run.extreme_weights(dataset)).collect(),
     ];
     for stage in stages {
-        diagnostics
-            .extend(DATASETS.into_iter().filter(|&dataset| run.states[dataset as usize].is_some()).flat_map(stage));
+        let own = stage(Dataset::Current);
+        let of_baseline = baseline.into_iter().flat_map(|_| stage(Dataset::Baseline));
+        let of_baseline = of_baseline.filter(|fault| own.iter().all(|own| own.message != fault.message));
+        diagnostics.extend(own.iter().cloned().chain(of_baseline.map(in_the_baseline)));
         diagnostics = settle(diagnostics)?;
     }
     let searches = run.search_all();
@@ -133,6 +135,10 @@ pub fn judge(current: &Accumulator, baseline: Option<&Accumulator>, settings: &S
         policies: plan.graph.files.clone(),
         evidence: None,
     })
+}
+
+fn in_the_baseline(fault: Diagnostic) -> Diagnostic {
+    Diagnostic { message: format!("in the baseline, {}", fault.message), ..fault }
 }
 
 /// Whether the rows so far already make more groups than a call may have.

@@ -200,7 +200,7 @@ impl<'a> Run<'a> {
             }
             position -= file.rows;
         }
-        format!("row {}{}", position + 1, if dataset == Dataset::Baseline { " of the baseline" } else { "" })
+        format!("row {}", position + 1)
     }
 
     pub fn row_faults(&self, dataset: Dataset) -> Vec<Diagnostic> {

@@ -1,18 +1,34 @@
-//! Data with no rows, or with more groups than a call may have.
+//! Data with no rows, with more groups than a call may have, or with weights of an extreme size.
 
 use super::Run;
 use super::partition::Partition;
 use crate::check::node::Dataset;
 use crate::diagnostic::Diagnostic;
+use crate::plan::Quantity;
 use crate::{limits, text};
 
 impl Run<'_> {
     pub fn empty(&self, dataset: Dataset) -> Option<Diagnostic> {
-        let name = if dataset == Dataset::Baseline { "the baseline" } else { "the data" };
         self.sheets[dataset as usize][0]
             .cells()
             .is_empty()
-            .then(|| Diagnostic::error("no-rows", format!("{name} has no rows")))
+            .then(|| Diagnostic::error("no-rows", "the data has no rows"))
+    }
+
+    /// An interval needs the squares of the weights, which a float must be able to hold.
+    pub fn extreme_weights(&self, dataset: Dataset) -> impl Iterator<Item = Diagnostic> {
+        let sampled = self.items().filter(|(rule, ..)| rule.confidence.is_some());
+        sampled.filter_map(move |(_, item, plan)| {
+            let sheet = self.sheets_of(plan)[dataset as usize]?;
+            item.leaves_in(&self.graph.nodes, dataset).find_map(|(_, leaf)| {
+                let total: f64 =
+                    sheet.cells().map(sheet.sum(Quantity { weight: Some(leaf.weight?), value: None })).sum();
+                let error =
+                    Diagnostic::error("limit", format!("an interval cannot use weights that add up to {total:.0e}"));
+                let error = error.at(self.graph.rows.origin(leaf.weight?)).help("scale them, which changes no rate");
+                (total > 0.0 && !limits::TOTAL_WEIGHT.contains(&total)).then_some(error)
+            })
+        })
     }
 
     pub fn too_many_groups(&self, dataset: Dataset) -> Vec<Diagnostic> {

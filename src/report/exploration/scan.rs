@@ -20,10 +20,9 @@ impl Report for Scan {
 impl Scan {
     fn article(&self, shown: Shown) -> Article {
         let overall = self.gaps.iter().map(|gap| {
-            line(
-                [gap.metric.clone(), shown.end(&gap.low), shown.end(&gap.high), numbers::beside(shown.gap(gap), &[])],
-                Some(shown.gap(gap)),
-            )
+            let [low, high] =
+                [&gap.low, &gap.high].map(|end| format!("{} ({} rows)", shown.end(end), shown.rows(end.rows)));
+            line([gap.metric.clone(), low, high, numbers::beside(shown.gap(gap), &[])], Some(shown.gap(gap)))
         });
         let confirmed = match (self.gaps.len(), self.segments.len()) {
             (0, _) => "the policy has no rate or mean by group that this data can measure".into(),

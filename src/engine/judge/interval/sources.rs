@@ -46,8 +46,10 @@ struct Sample {
     means: Vec<f64>,
     /// Independent movements of the sums, each by one standard error.
     spreads: Vec<Vec<f64>>,
-    /// For each variable that is a weight: the mean square of the weights in its context, over their squared mean.
-    unevenness: Vec<f64>,
+    /// Each variable on a row that was not drawn.
+    unseen: Vec<f64>,
+    /// For each variable, how many rows of equal weight would tell as much: Kish's effective size.
+    sizes: Vec<f64>,
     /// For each subject.
     tails: Vec<Tails>,
     first_cell: Option<u32>,
@@ -198,11 +200,12 @@ impl Side {
                 cholesky(side.variables.len(), covariance),
             );
             let wider = Some(&contexts[atom.context]).filter(|context| context.weight > 1.0).unwrap_or(&all);
-            let unevenness = |place: usize| {
-                1.0 + (wider.product(place, place) / wider.weight / wider.variables[place].mean().powi(2)).max(0.0)
+            let unseen = side.variables.iter().map(|&variable| side.unseen(variable, [own, wider, &all])).collect();
+            let size = |&variable: &Variable| {
+                side.weights(own, variable).map_or(own.weight, |[mean, heavy]| own.weight * (mean / heavy))
             };
-            let unevenness = (0..side.variables.len()).map(unevenness).collect();
-            Sample { rows: own.weight, means, spreads, unevenness, tails: tails.collect(), first_cell }
+            let sizes = side.variables.iter().map(size).collect();
+            Sample { rows: own.weight, means, spreads, unseen, sizes, tails: tails.collect(), first_cell }
         };
         side.samples = atoms.iter().zip(&moments).map(sample).collect();
         side
@@ -257,6 +260,24 @@ impl Side {
         self.variables.binary_search(&variable).ok()
     }
 
+    /// The mean of a variable's weights, and that mean when each row counts by its weight. `None` if it has no weight.
+    fn weights(&self, rows: &Moments, variable: Variable) -> Option<[f64; 2]> {
+        let place = self.place(Variable { subject: None, ..variable })?;
+        let mean = Some(rows.variables[place].mean()).filter(|&mean| mean > 0.0)?;
+        Some([mean, mean + rows.product(place, place) / rows.weight / mean])
+    }
+
+    /// A variable on a row that an atom happens to lack. That may be as heavy as those of its context, however light
+    /// its own rows are.
+    fn unseen(&self, variable: Variable, [own, context, all]: [&Moments; 3]) -> f64 {
+        let mean = |rows: &Moments| self.place(variable).map_or(1.0, |place| rows.variables[place].mean());
+        let weighted = [own, context, all].into_iter().find_map(|rows| Some((rows, self.weights(rows, variable)?)));
+        let Some((rows, [weight, heavy])) = weighted else {
+            return [own, context].into_iter().find(|rows| rows.weight > 0.0).map_or(0.0, mean);
+        };
+        mean(rows) / weight * self.weights(context, variable).map_or(heavy, |[_, other]| heavy.max(other))
+    }
+
     /// How low and high a value of an unseen row may be: its bounds if it has them, else a typical far value.
     fn tails(&self, stratum: &Stratum, value: RowId, all: &Moments) -> Tails {
         let allowed = stratum.run.graph.rows.facts(value).bounds;
@@ -288,8 +309,8 @@ impl Side {
         let Some(subject) = variable.subject.and_then(|subject| self.subjects.binary_search(&subject).ok()) else {
             return [-z, z];
         };
-        let freedom = (sample.rows - 1.0).max(1.0);
-        let errors = student(z, freedom) * (sample.rows / freedom).sqrt();
+        let freedom = (sample.sizes[place] - 1.0).max(1.0);
+        let errors = student(z, freedom) * (sample.sizes[place] / freedom).sqrt();
         // A sample that misses the long tail looks both lower and tighter than it should.
         let weight = self.place(Variable { subject: None, ..variable }).map_or(1.0, |weight| sample.means[weight]);
         let spread = sample.spreads.iter().map(|spread| spread[place].powi(2)).sum::<f64>().sqrt();
@@ -300,12 +321,10 @@ impl Side {
     /// How one source, at each of its limits, changes an atom's sum of a variable.
     fn change(&self, sample: &Sample, kind: usize, variable: Variable, z: f64) -> [f64; 2] {
         let mean = |variable: Variable| self.place(variable).map_or(1.0, |place| sample.means[place]);
+        let unseen = |variable: Variable| self.place(variable).map_or(1.0, |place| sample.unseen[place]);
         if kind == 0 {
-            // With uneven weights, the rows that a sample lacks may well be heavy ones.
-            let unevenness =
-                self.place(Variable { subject: None, ..variable }).map_or(1.0, |place| sample.unevenness[place]);
-            let [fewer, more] = count_shifts(sample.rows, z);
-            return [fewer, more + z * z * (unevenness - 1.0)].map(|rows| rows * mean(variable));
+            let [fewer, more] = count_shifts(sample.rows, z).map(|rows| rows * mean(variable));
+            return [fewer, more + z * z * (unseen(variable) - mean(variable))];
         }
         if let Some(spread) = sample.spreads.get(kind - 1) {
             let change = self.place(variable).map_or(0.0, |place| spread[place]);
@@ -318,9 +337,9 @@ impl Side {
         sample.tails[subject].extremes.map(|extreme| {
             z * z
                 * if variable.subject == Some(self.subjects[subject]) {
-                    extreme * mean(Variable { subject: None, ..variable })
+                    extreme * unseen(Variable { subject: None, ..variable })
                 } else {
-                    mean(variable)
+                    unseen(variable)
                 }
         })
     }
