@@ -7,22 +7,23 @@ pub trait Owned: Copy + 'static {}
 impl<F: Copy + 'static> Owned for F {}
 
 #[inline(always)]
-pub fn map<T: Copy, U: Copy + Default>(values: &[T], apply: impl Fn(T) -> U + Owned) -> Vec<U> {
-    let mut mapped = vec![U::default(); values.len()];
-    update(&mut mapped, values, move |_, value| apply(value));
-    mapped
+pub fn map<T: Copy, U: Copy>(values: &[T], apply: impl Fn(T) -> U + Owned) -> Vec<U> {
+    zip(values, values, move |value, _| apply(value))
 }
 
+/// As long as the shorter of the two.
 #[inline(always)]
-pub fn zip<A: Copy, B: Copy, U: Copy + Default>(a: &[A], b: &[B], apply: impl Fn(A, B) -> U + Owned) -> Vec<U> {
-    let mut mapped = vec![U::default(); a.len()];
+pub fn zip<A: Copy, B: Copy, U: Copy>(a: &[A], b: &[B], apply: impl Fn(A, B) -> U + Owned) -> Vec<U> {
+    // Filling it with zeros first would take as long as the work.
+    let mut mapped = Box::new_uninit_slice(a.len().min(b.len()));
     dispatch!(Level::new(), _simd => {
         let own = apply;
         for ((to, &a), &b) in mapped.iter_mut().zip(a).zip(b) {
-            *to = own(a, b);
+            to.write(own(a, b));
         }
     });
-    mapped
+    // SAFETY: neither slice is shorter than it, so the loop has written every entry.
+    unsafe { mapped.assume_init() }.into_vec()
 }
 
 #[inline(always)]

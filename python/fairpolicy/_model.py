@@ -66,7 +66,7 @@ def _in_order(answer: Any) -> Any:
     if positions.dtype.kind != "i" or positions.is_monotonic_increasing:
         return answer
     order = positions.argsort()
-    return answer.iloc[order] if (positions[order] == range(len(answer))).all() else answer
+    return answer.iloc[order] if (positions[order] == list(range(len(answer)))).all() else answer
 
 
 def _column(name: str, answer: Any) -> Any:

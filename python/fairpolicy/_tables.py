@@ -62,11 +62,13 @@ def narrowed(table: Any, choose: Choose) -> tuple[Any, list[str] | None]:
         case "polars":
             import polars as pl
 
-            headers = table.collect_schema().names()
+            headers = table.columns if isinstance(table, pl.DataFrame) else table.collect_schema().names()
             # A name such as `^a$` or `*` would be read as a pattern.
             places = {name: place for place, name in enumerate(headers)}
-            chosen_places = [pl.nth(places[name]) for name in choose(headers) or headers[:1]]
-            return table.lazy().select(chosen_places).collect(), headers
+            chosen_places = [places[name] for name in choose(headers) or headers[:1]]
+            if isinstance(table, pl.DataFrame):
+                return pl.DataFrame([table.to_series(place) for place in chosen_places]), headers
+            return table.select(map(pl.nth, chosen_places)).collect(), headers
         case "duckdb":
             headers = list(table.columns)
             quoted = ['"' + name.replace('"', '""') + '"' for name in choose(headers) or headers[:1]]
@@ -82,15 +84,16 @@ def _as_codes(frame: Any) -> tuple[Any, dict[str, list[str]]]:
     """A Polars frame with categoricals as their codes, and the labels of each. Its own export of them is slow."""
     import polars as pl
 
-    labels, columns = {}, []
-    for column in frame:
-        shared = getattr(column.dtype, "categories", None) if column.dtype == pl.Categorical else None
+    labels, recast = {}, []
+    for place, (name, kind) in enumerate(zip(frame.columns, frame.dtypes, strict=True)):
+        shared = getattr(kind, "categories", None) if isinstance(kind, pl.Categorical) else None
         if shared is not None and shared.physical() == pl.UInt32 and len(texts := shared.to_series()) <= FEW_LABELS:
-            labels[column.name] = texts.to_list()
-        # Arrow refuses these two as Polars exports them.
-        exported = column.cast(pl.String) if column.dtype in (pl.Null, pl.Int128) else column
-        columns.append(column.to_physical() if column.name in labels else exported)
-    return pl.DataFrame(columns), labels
+            labels[name] = texts.to_list()
+            recast.append(frame.to_series(place).to_physical())
+        elif isinstance(kind, pl.Null | pl.Int128):
+            # Arrow refuses these as Polars exports them.
+            recast.append(frame.to_series(place).cast(pl.String))
+    return frame.with_columns(recast) if recast else frame, labels
 
 
 def source(data: object, choose: Choose, reading: Mapping[str, Any]) -> _native.Source:

@@ -19,7 +19,7 @@ pub fn surplus(xml: &[u8]) -> i64 {
         starts * (1 - 2 * closes - declares) - is_empty
     };
     let changes = vector::zip(xml, xml.get(1..).unwrap_or_default(), change);
-    vector::fold(&changes[..xml.len().saturating_sub(1)], 0, |sum, change| sum + i32::from(change)).into()
+    vector::fold(&changes, 0, |sum, change| sum + i32::from(change)).into()
 }
 
 pub fn check(xml: impl Read) -> Result<(), Problem> {

@@ -170,6 +170,10 @@ impl Frame {
                 missing.into()
             }
             Row::Unary(op, x) => vector::map(&self.numbers(rows, x), move |x| finite(op.apply(x))).into(),
+            // Every squared error is one of these, and a general power takes no vector instructions.
+            Row::Binary(Binary::Power, x, exponent) if rows.constant(exponent) == Some(2.0) => {
+                vector::map(&self.numbers(rows, x), |x| finite(Binary::Power.apply(x, 2.0))).into()
+            }
             Row::Binary(op, a, b) => arithmetic(op, &self.numbers(rows, a), &self.numbers(rows, b)).into(),
             Row::Compare(comparator, a, b) => match (rows.constant(a), rows.constant(b)) {
                 (_, Some(limit)) => compare_with(comparator, &self.values(rows, a), limit).into(),
