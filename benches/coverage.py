@@ -113,6 +113,22 @@ def with_heavy_rows(plain: Draw, share: float, weight: float) -> Draw:
     return draw
 
 
+def levels(chances: list[list[float]], size: int) -> Draw:
+    def draw(rng: np.random.Generator) -> Columns:
+        score = np.concatenate([rng.choice(len(own), size, p=own) for own in chances])
+        return {"g": groups([size] * len(chances)), "score": score}
+
+    return draw
+
+
+def with_few_refusals_kept(plain: Draw, weight: float) -> Draw:
+    def draw(rng: np.random.Generator) -> Columns:
+        columns = plain(rng)
+        return {**columns, "w": np.where(columns["prediction"], 1.0, weight)}
+
+    return draw
+
+
 def mcc(tp: float, fp: float, fn: float, tn: float) -> float:
     return (tp * tn - fp * fn) / math.sqrt((tp + fp) * (tp + fn) * (tn + fp) * (tn + fn))
 
@@ -188,6 +204,25 @@ SCENARIOS = [
             ("`mae`", "mae", regression([1], [100]), 1),
         ]
     ),
+    Scenario(
+        "a rate, one refusal in 20 kept",
+        "weight w; report selection_rate(by g)",
+        with_few_refusals_kept(rates([0.8, 0.95], [1000, 40]), 20),
+        0.95 / 1.95,
+        1,
+    ),
+    Scenario(
+        "`scoring_impact_ratio`, five levels",
+        "report scoring_impact_ratio(by g)",
+        levels([[0.05, 0.15, 0.285, 0.315, 0.2], [0.05, 0.15, 0.285, 0.415, 0.1]], 500),
+        0.5,
+        1,
+    ),
+    Scenario(
+        "mean of 50 rates of 10 rows", "report selection_rate(by g, agg mean)", rates([0.05] * 50, [10] * 50), 0.05
+    ),
+    Scenario("`sd_of`, 5 rows", "report sd_of(truth)", regression([1], [5]), 4),
+    Scenario("`mae`, 5 rows far worse than 500", "report mae(by g)", regression([1, 5], [500, 5]), 5, 1),
 ]
 
 

@@ -18,6 +18,8 @@ pub const FLIP_LABELS: usize = 100;
 pub const SEGMENTS: usize = 1_000;
 /// The strength of resampling.
 pub const STRENGTH: f64 = 3.0;
+/// What the weights of a rule with intervals may add up to.
+pub const TOTAL_WEIGHT: std::ops::RangeInclusive<f64> = 1e-60..=1e60;
 /// From here on, 64-bit floats no longer tell all whole numbers apart.
 pub const EXACT_INTEGERS: f64 = (1u64 << 53) as f64;
 
@@ -25,5 +27,3 @@ pub const EXACT_INTEGERS: f64 = (1u64 << 53) as f64;
 pub(crate) fn deeper<T>(step: impl FnOnce() -> T) -> T {
     stacker::maybe_grow(256 << 10, 4 << 20, step)
 }
-/// What the weights of a rule with intervals may add up to.
-pub const TOTAL_WEIGHT: std::ops::RangeInclusive<f64> = 1e-60..=1e60;

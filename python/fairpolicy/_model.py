@@ -6,14 +6,20 @@ from typing import Any
 
 from . import _native, _tables
 
-# By this name, it is no default feature.
+# By this name, it is no default feature, and no index of the caller's.
 POSITION = "__index_level_of_rows__"
 
 Rebuild = Callable[[Any], Any]
 
 
 def _plain(array: Any) -> Any:
-    return array.dictionary_decode() if hasattr(array, "dictionary") else array
+    """An array of a type in which PyArrow can search."""
+    import pyarrow as pa
+
+    array = array.dictionary_decode() if pa.types.is_dictionary(array.type) else array
+    if pa.types.is_duration(array.type):
+        return array.cast(pa.int64())
+    return array.cast(pa.float32()) if pa.types.is_float16(array.type) else array
 
 
 def _of_pandas(frame: Any, choose: _tables.Choose) -> tuple[Any, Rebuild]:
@@ -42,7 +48,8 @@ def _of_pandas(frame: Any, choose: _tables.Choose) -> tuple[Any, Rebuild]:
                 rows = np.array([first_row(field.name, value) for value in coded.dictionary])[coded.indices]
             return own[field.name].take(rows).reset_index(drop=True)
 
-        return pd.concat([cells(field) for field in batch.schema if field.name != POSITION], axis="columns")
+        rows = pd.concat([cells(field) for field in batch.schema if field.name != POSITION], axis="columns")
+        return rows.rename_axis(POSITION)
 
     return table, rebuild
 
@@ -59,14 +66,9 @@ def _of_polars(frame: Any) -> tuple[Any, Rebuild]:
 
 
 def _in_order(answer: Any) -> Any:
-    """A pandas answer in the order of the rows that were asked, if its index shows that it has left it."""
-    if _tables.library(answer) != "pandas" or not hasattr(answer, "iloc") or answer.index.names[-1] is not None:
-        return answer
-    positions = answer.index.get_level_values(-1)
-    if positions.dtype.kind != "i" or positions.is_monotonic_increasing:
-        return answer
-    order = positions.argsort()
-    return answer.iloc[order] if (positions[order] == list(range(len(answer)))).all() else answer
+    """A pandas answer in the order of the rows that were asked, if it has kept their index."""
+    is_indexed = _tables.library(answer) == "pandas" and POSITION in getattr(getattr(answer, "index", ()), "names", ())
+    return answer.sort_index(level=POSITION) if is_indexed else answer
 
 
 def _column(name: str, answer: Any) -> Any:

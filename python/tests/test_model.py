@@ -116,12 +116,14 @@ def test_a_model_gets_the_numbers_that_pandas_holds(kids):
     assert flip_rate(parents(kids=kids), rejects_mothers) == 0.25
 
 
-@pytest.mark.parametrize("flipped", ["sex", "band", "mixed", "month"])
+@pytest.mark.parametrize("flipped", ["sex", "band", "mixed", "month", "half", "wait"])
 def test_a_model_gets_the_frames_own_types_whichever_column_is_flipped(flipped):
     frame = parents(
         band=pd.cut([20, 50, 20, 50], [18, 40, 65]),
         mixed=[1, "a", 1, "a"],
         month=pd.PeriodIndex(["2025-06", "2026-02"] * 2, freq="M"),
+        half=np.array([0.5, 1.5] * 2, dtype=np.float16),
+        wait=pd.to_timedelta([1, 2] * 2, unit="D"),
         big=pd.array([2**53 + 1, None, 1, 2], dtype="Int64"),
     ).set_axis([7, 7, 3, 1])
     frame[5] = [{"a": 1}, {}, {}, {}]
@@ -132,7 +134,7 @@ def test_a_model_gets_the_frames_own_types_whichever_column_is_flipped(flipped):
         return rows["ok"]
 
     fairpolicy.check(f"require flip_rate(flip={flipped}) < 0.05", frame, model=model).raise_for_failure()
-    expected = frame.reset_index(drop=True)
+    expected = frame.set_axis(seen[0].index)
     pd.testing.assert_frame_equal(seen[0], expected.assign(**{flipped: expected[flipped].array[[1, 0, 1, 0]]}))
 
 
@@ -142,9 +144,20 @@ def test_a_polars_enum_keeps_its_order():
     assert flip_rate(frame, lambda rows: rows["degree"] >= "bsc") == 0
 
 
-def test_a_model_gets_the_numbers_of_a_text_file_as_numbers(tmp_path):
-    parents(ok=[1, 1, 0, 0], kids=[0, 1, None, 0]).to_csv(tmp_path / "a.csv", index=False)
-    assert flip_rate(tmp_path / "a.csv", lambda rows: rejects_mothers(rows.to_pandas())) == 0.25
+def test_a_model_gets_the_numbers_of_a_text_file_or_a_folders_name_as_numbers(tmp_path):
+    frame = parents(ok=[1, 1, 0, 0], kids=[0, 1, None, 0])
+    frame.to_csv(tmp_path / "empty.csv", index=False)
+    frame.to_csv(tmp_path / "marked.csv", index=False, na_rep="NA")
+    parents().to_parquet(tmp_path / "folders", partition_cols=["kids"])
+    for name in ("empty.csv", "marked.csv", "folders"):
+        assert flip_rate(tmp_path / name, lambda rows: rejects_mothers(rows.to_pandas())) == 0.25
+
+
+def test_an_answer_indexed_by_ids_stays_in_its_order():
+    def model(rows):
+        return pd.Series(rejects_mothers(rows).to_numpy(), index=rows["id"].to_numpy())
+
+    assert flip_rate(parents(id=[3, 2, 1, 0]), model) == 0.25
 
 
 def test_answers_given_group_by_group_meet_their_rows():

@@ -44,6 +44,11 @@ impl OpenFile {
         self.table.is_typed()
     }
 
+    /// Whether it would give a column's numbers as text.
+    pub fn spells(&self, name: &str) -> bool {
+        !self.is_typed() || find_header(name, &self.folder_keys).is_ok()
+    }
+
     /// Whether all its columns are stored in Parquet.
     pub fn is_only_parquet(&self) -> bool {
         self.table.is_parquet() && self.folder_keys.is_empty()

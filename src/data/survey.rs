@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use arrow_array::StringArray;
 use arrow_array::cast::AsArray;
+use arrow_array::{ArrayRef, StringArray};
 use arrow_schema::DataType;
 
 use super::{ColumnRequest, DataError, OpenFile, Source, Usage};
@@ -87,8 +87,35 @@ pub fn typed_columns(source: &Source) -> Result<Vec<(ColumnRequest, DataType)>, 
     Ok(names.iter().zip(written).zip(read).map(column).collect())
 }
 
-/// The columns that hold only numbers, with their types, if some file is text.
-pub fn numbers_in_text(source: &Source) -> Result<HashMap<String, DataType>, DataError> {
-    let columns = if source.opened.iter().all(OpenFile::is_typed) { Vec::new() } else { typed_columns(source)? };
-    Ok(columns.into_iter().filter(|(_, kind)| kind.is_numeric()).map(|(column, kind)| (column.name, kind)).collect())
+/// Those of some columns that a file or a folder's name holds as text, though they are numbers, with their types.
+pub fn numbers_in_text<'n>(
+    source: &Source,
+    names: impl Iterator<Item = &'n String>,
+    is_missing: impl Fn(&str) -> bool + Sync,
+) -> Result<HashMap<String, DataType>, DataError> {
+    let names = Vec::from_iter(names.filter(|name| source.opened.iter().any(|file| file.spells(name))).cloned());
+    let widest = |array: &ArrayRef| {
+        let cells = array.as_any_dictionary_opt().map_or(array, |coded| coded.values());
+        let of_text = |cell: &str| {
+            Some(spelling(cell)).filter(|&spelt| !cell.is_empty() && (spelt != Spelling::Other || !is_missing(cell)))
+        };
+        match cells.as_string_opt::<i32>() {
+            Some(texts) => texts.iter().flatten().filter_map(of_text).max(),
+            None if cells.data_type().is_integer() => Some(Spelling::Whole),
+            None => Some(if cells.data_type().is_floating() { Spelling::Decimal } else { Spelling::Other }),
+        }
+    };
+    let mut found = vec![None; names.len()];
+    if !names.is_empty() {
+        source.each_batch(&names, Usage::Label, |batch| {
+            found.iter_mut().zip(batch.columns()).for_each(|(known, array)| *known = widest(array).max(*known));
+            Ok::<(), DataError>(())
+        })?;
+    }
+    let typed = |(name, spelt)| match spelt {
+        Some(Spelling::Whole) => Some((name, DataType::Int64)),
+        Some(Spelling::Decimal) => Some((name, DataType::Float64)),
+        _ => None,
+    };
+    Ok(names.into_iter().zip(found).filter_map(typed).collect())
 }

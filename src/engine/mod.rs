@@ -5,6 +5,7 @@ mod run;
 mod scan;
 
 pub use judge::Settings;
+pub use scan::arrays::is_missing_number;
 pub use scan::profile::{Profile, profile};
 pub use scan::series::Series;
 pub use scan::values::Values;

@@ -1,5 +1,7 @@
 //! What a stored report says that a new run does not.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 use super::{Evidence, Fingerprint};
@@ -9,8 +11,8 @@ use crate::outcome::Outcome;
 const REQUIRED_FIELDS: &str = "verdict name level because expressions confidence results excluded breakdowns groups \
     comparisons comparator metric per class group value interval limit rows dropped roles positive files waiver";
 
-/// These change when files move. A diagnostic's message may name a file.
-const PLACES: &[&str] = &["file", "line", "column", "place", "message"];
+/// These change when files move.
+const PLACES: &[&str] = &["file", "line", "column", "place"];
 const WORDING: &[&str] = &["reason", "notes", "meaning", "terms"];
 
 /// Each in words. `then` is the evidence in the stored report.
@@ -35,12 +37,25 @@ pub(crate) fn differences(stored: &Value, then: &Evidence, outcome: &Outcome) ->
     }
     let fresh = serde_json::to_value(outcome)?;
     // Another version may word things differently, and have other things to say.
-    let (parts, free): (&[&str], _) = match then.version == env!("CARGO_PKG_VERSION") {
-        true => (&["verdict", "data", "rules", "definitions", "diagnostics"], PLACES.to_vec()),
+    let is_own = then.version == env!("CARGO_PKG_VERSION");
+    let (parts, free): (&[&str], _) = match is_own {
+        true => (&["verdict", "data", "rules", "definitions"], PLACES.to_vec()),
         false => (&["verdict", "data", "rules"], [PLACES, WORDING].concat()),
     };
     parts.iter().for_each(|part| compare(part, part, [&stored[part], &fresh[part]], &free, &mut differences));
+    let (then, now) = (kinds_of_diagnostic(stored), kinds_of_diagnostic(&fresh));
+    differences.extend(
+        (is_own && then != now).then(|| {
+            format!("diagnostics: the report has [{}], and now there are [{}]", then.join(", "), now.join(", "))
+        }),
+    );
     Ok(differences)
+}
+
+/// Their messages, order and number may depend on the names of files.
+fn kinds_of_diagnostic(report: &Value) -> Vec<String> {
+    let kind = |said: &Value| ["severity", "code"].map(|key| said[key].as_str().unwrap_or_default()).join(" ");
+    BTreeSet::from_iter(report["diagnostics"].as_array().into_iter().flatten().map(kind)).into_iter().collect()
 }
 
 /// Notes each value of the stored report that a new run does not give.

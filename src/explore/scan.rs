@@ -48,8 +48,10 @@ pub struct Scan {
     pub seed: u64,
     /// The cutoff.
     pub cutoff: f64,
-    /// Each gap that was looked at, on all rows.
+    /// Each gap that was looked at, on all rows, between groups of at least ten.
     pub gaps: Vec<Spread>,
+    /// Those that are wider if smaller groups count too.
+    pub gaps_with_small_groups: Vec<Spread>,
     /// The confirmed segments, the clearest first.
     pub segments: Vec<Segment>,
     /// How many segments were tested on the held-out rows.
@@ -175,13 +177,21 @@ impl Policy {
             }
         }
         proxies.sort_by(|a, b| b.strength.total_cmp(&a.strength));
-        let overall = |gap: &Gap| widest(gap, &gap.overall(&study.frequencies), |tally| tally.rows > 0.0);
+        let (mut gaps, mut gaps_with_small_groups) = (Vec::new(), Vec::new());
+        for gap in &study.gaps {
+            let tallies = gap.overall(&study.frequencies);
+            let (large, all) =
+                (widest(gap, &tallies, Tally::is_large_enough), widest(gap, &tallies, |own| own.rows > 0.0));
+            gaps_with_small_groups.extend(all.filter(|all| large.as_ref().is_none_or(|large| all.gap > large.gap)));
+            gaps.extend(large);
+        }
         Ok(Scan {
             schema: Outcome::SCHEMA,
             rows: study.copies(0..study.rows) as u64,
             seed: options.seed,
             cutoff: options.cutoff,
-            gaps: study.gaps.iter().filter_map(overall).collect(),
+            gaps,
+            gaps_with_small_groups,
             segments,
             candidates,
             clusters,

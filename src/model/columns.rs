@@ -9,6 +9,7 @@ use arrow_schema::{ArrowError, DataType, Field, Schema};
 use arrow_select::concat::concat;
 
 use super::{CHANGED, Feed, Model};
+use crate::check::Graph;
 use crate::data::{common_type, converted};
 use crate::diagnostic::Error;
 
@@ -17,6 +18,11 @@ pub fn replaced(batch: &RecordBatch, name: &str, column: ArrayRef) -> Result<Rec
     with_columns(batch, |field, own| {
         Ok(if field.name() == name { (marked.clone(), column.clone()) } else { (field.clone(), own.clone()) })
     })
+}
+
+pub fn without_truth(graph: &Graph, batch: &RecordBatch) -> Result<RecordBatch, ArrowError> {
+    let is_sent = |&place: &usize| !graph.truth_columns.contains(batch.schema_ref().field(place).name());
+    batch.project(&Vec::from_iter((0..batch.num_columns()).filter(is_sent)))
 }
 
 fn with_columns(
@@ -45,7 +51,7 @@ pub fn joined(name: &str, old: &ArrayRef, new: &ArrayRef) -> Result<ArrayRef, Ar
 /// A model that is given the numbers of a text file as numbers.
 pub struct WithNumbers<'a> {
     pub model: &'a dyn Model,
-    /// The columns in which every cell is a number or empty.
+    /// The columns in which every cell is a number or missing.
     pub kinds: HashMap<String, DataType>,
 }
 

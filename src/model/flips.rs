@@ -1,6 +1,6 @@
 //! Three passes over the data: to learn a column's labels, to send the changed rows, and to meet their answers.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Mutex;
 
@@ -9,7 +9,7 @@ use arrow_select::take::take_record_batch;
 use rayon::prelude::*;
 
 use super::answers::Answers;
-use super::columns::{WithNumbers, replaced};
+use super::columns::{WithNumbers, replaced, without_truth};
 use super::subject::{Labelling, Subject, changed_rows};
 use super::trial::Trial;
 use super::{Model, ask_exactly};
@@ -17,9 +17,9 @@ use crate::check::Graph;
 use crate::check::row::{Reading, Row, RowId};
 use crate::data::{COLUMNAR_BATCH_ROWS, Source, Usage, lock, numbers_in_text, slices};
 use crate::diagnostic::{Diagnostic, Error};
-use crate::engine::{Accumulator, Settings};
+use crate::engine::{Accumulator, Settings, is_missing_number};
 use crate::plan::Plan;
-use crate::syntax::ast::Level;
+use crate::text;
 
 /// The most rows that a model gets at once. A table in memory has larger batches, which threads share in this way.
 const SENT_ROWS: usize = 1 << 18;
@@ -69,7 +69,11 @@ pub fn read_with_flips(
         Ok::<(), Error>(())
     })?;
 
-    let kinds = if model.reads_text() { Default::default() } else { numbers_in_text(source)? };
+    let is_missing = |cell: &str| {
+        is_missing_number(cell) || graph.labels.missing.iter().any(|missing| missing.key == text::match_key(cell))
+    };
+    let sent = source.headers().iter().filter(|name| !graph.truth_columns.contains(name));
+    let kinds = if model.reads_text() { Default::default() } else { numbers_in_text(source, sent, is_missing)? };
     let model = &WithNumbers { model, kinds };
     let ask = |(subject, labelling)| ask(graph, subject, labelling, source, model, settings);
     let (mut answers, trials): (Vec<_>, Vec<_>) =
@@ -77,11 +81,6 @@ pub fn read_with_flips(
     count(accumulator, source, &mut answers, parts, settings)?;
     let mut held = answers.iter().zip(trials).filter(|_| !accumulator.is_halted());
     held.try_for_each(|(answers, trials)| trials.iter().try_for_each(|trial| trial.hold(model, &answers.wanted)))
-}
-
-fn read_by_gates(graph: &Graph) -> BTreeSet<RowId> {
-    let items = graph.rules.iter().filter(|rule| rule.level != Level::Report).flat_map(|rule| &rule.items);
-    graph.rows.reach(items.flat_map(|item| item.leaves(&graph.nodes)).flat_map(|(_, leaf)| leaf.arguments()))
 }
 
 /// Counts the parts side by side, each with its share of the answers. `parts` has their rows, as they were first read.
@@ -137,12 +136,12 @@ fn ask<'a>(
     if labelling.labels() < 2 {
         return refuse("has only one label, so there is nothing to flip it to");
     }
-    let sent: Vec<String> =
-        source.headers().iter().filter(|name| !graph.truth_columns.contains(name)).cloned().collect();
-    let (mut answers, mut sizes, gated) = (Answers::new(graph, subject, labelling), Vec::new(), read_by_gates(graph));
-    let gated = subject.flips.iter().filter(|(id, ..)| gated.contains(id));
-    let mut trials =
-        Vec::from_iter(gated.filter_map(|&(_, flip, value)| Trial::new(graph, flip, value, &answers.wanted)));
+    let (mut answers, mut sizes) = (Answers::new(graph, subject, labelling), Vec::new());
+    let mut trials = Vec::from_iter(subject.flips.iter().filter_map(|&flip| Trial::new(graph, flip, &answers.wanted)));
+    let tested = graph.rows.columns(trials.iter().flat_map(|trial| trial.filters.iter().flatten().copied()));
+    let tested = Vec::from_iter(tested.map(|column| &graph.columns[column].name));
+    let is_read = |name: &&String| !graph.truth_columns.contains(name) || tested.contains(name);
+    let read: Vec<String> = source.headers().iter().filter(is_read).cloned().collect();
     let all = ask_exactly(model, &answers.wanted, &mut |sink| {
         let mut start = 0;
         let send = |batch: RecordBatch| {
@@ -155,8 +154,8 @@ fn ask<'a>(
             for number in 0..labelling.labels() {
                 let flipped = |(slice, start): &(RecordBatch, usize)| {
                     let round = labelling.round(*start..start + slice.num_rows(), number)?;
-                    let rows =
-                        round.rows.as_ref().map_or_else(|| Ok(slice.clone()), |rows| take_record_batch(slice, rows))?;
+                    let slice = without_truth(graph, slice)?;
+                    let rows = round.rows.as_ref().map_or(Ok(slice.clone()), |rows| take_record_batch(&slice, rows))?;
                     replaced(&rows, &subject.name, labelling.column(&round)?)
                 };
                 let flipped: Vec<RecordBatch> = slices.par_iter().map(flipped).collect::<Result<_, Error>>()?;
@@ -167,7 +166,7 @@ fn ask<'a>(
             }
             Ok::<(), Error>(())
         };
-        source.each_batch(&sent, Usage::Label, send).map(drop)
+        source.each_batch(&read, Usage::Label, send).map(drop)
     })?;
     answers.sort_into_rounds(all, &sizes)?;
     Ok((answers, trials))

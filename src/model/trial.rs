@@ -2,22 +2,23 @@
 //!
 //! The model scores a few rows twice, with no flip: as they are, and with the old answers of unlike rows.
 
+use std::collections::BTreeSet;
+
 use arrow_array::{ArrayRef, RecordBatch, UInt32Array};
 use arrow_select::take::{take, take_record_batch};
 
 use super::answers::{answer_column, changes};
-use super::columns::{joined, replaced};
+use super::columns::{joined, replaced, without_truth};
 use super::{Model, ask_exactly};
 use crate::check::Graph;
 use crate::check::row::{Flip, RowId};
 use crate::diagnostic::{Diagnostic, Error};
 use crate::engine::{Values, evaluate_on};
-use crate::{text, vector};
+use crate::syntax::ast::Level;
+use crate::text;
 
 /// The most rows of each of the two kinds.
 const MOST_ROWS: usize = 32;
-/// A score that went through text or 32 bits may be off by this much.
-const UNMOVED: f64 = 1e-6;
 
 pub struct Trial<'a> {
     graph: &'a Graph,
@@ -26,23 +27,40 @@ pub struct Trial<'a> {
     watched: RowId,
     /// The columns of it that the model gives.
     wanted: Vec<String>,
+    /// For each gated call, the conditions of the rows that it uses.
+    pub filters: BTreeSet<Vec<RowId>>,
     /// Rows on which it has the first row's value, and then rows on which it has another.
     kinds: Vec<RecordBatch>,
 }
 
+fn refusal(message: String, help: &str) -> Result<(), Error> {
+    Err(Diagnostic::error("model", message).help(help).into())
+}
+
 impl<'a> Trial<'a> {
-    pub fn new(graph: &'a Graph, flip: Flip, watched: RowId, given: &[String]) -> Option<Self> {
+    /// `None` if no gate reads the flip, or the model is given no old answers.
+    pub fn new(graph: &'a Graph, (id, flip, watched): (RowId, Flip, RowId), given: &[String]) -> Option<Self> {
+        let mut filters = BTreeSet::new();
+        for rule in graph.rules.iter().filter(|rule| rule.level != Level::Report) {
+            let leaves = rule.items.iter().flat_map(|item| item.leaves(&graph.nodes));
+            let reading = leaves.filter(|(_, leaf)| graph.rows.reach(leaf.arguments()).contains(&id));
+            filters.extend(reading.map(|(_, leaf)| [&rule.filters[..], &leaf.filters].concat()));
+        }
         let read = graph.rows.columns([watched]).map(|column| graph.columns[column].name.clone());
         let wanted = Vec::from_iter(read.filter(|name| given.contains(name)));
-        let is_sent = !wanted.iter().any(|name| graph.truth_columns.contains(name));
-        (is_sent && !wanted.is_empty()).then_some(Trial { graph, flip, watched, wanted, kinds: Vec::new() })
+        let is_sent = !wanted.is_empty() && !wanted.iter().any(|name| graph.truth_columns.contains(name));
+        (is_sent && !filters.is_empty()).then_some(Trial { graph, flip, watched, wanted, filters, kinds: Vec::new() })
     }
 
-    /// Takes the rows that it still needs, among those that count.
-    pub fn offer(&mut self, batch: &RecordBatch, counts: impl Fn(usize) -> bool) -> Result<(), Error> {
+    /// Takes the rows that it still needs, among those that the policy keeps.
+    pub fn offer(&mut self, batch: &RecordBatch, is_kept: impl Fn(usize) -> bool) -> Result<(), Error> {
         while self.kinds.len() < 2 {
-            let values = self.values(batch)?;
-            let usable = (0..batch.num_rows()).filter(|&row| counts(row) && !values.is_missing(row));
+            let flags =
+                |filters: &Vec<RowId>| Ok(evaluate_on(self.graph, batch, filters)?.iter().map(Values::flags).collect());
+            let (calls, values) =
+                (self.filters.iter().map(flags).collect::<Result<Vec<Vec<_>>, Error>>()?, self.values(batch)?);
+            let is_used = |row: usize| calls.iter().any(|tests| tests.iter().all(|test| test[row] == 1));
+            let usable = (0..batch.num_rows()).filter(|&row| is_kept(row) && is_used(row) && !values.is_missing(row));
             let first = match (self.kinds.first(), usable.clone().next()) {
                 (_, None) => break,
                 (Some(rows), _) => self.values(rows)?.slice(0, 1),
@@ -53,77 +71,105 @@ impl<'a> Trial<'a> {
             let rows = usable.filter(is_wanted).take(MOST_ROWS).map(|row| row as u32);
             match take_record_batch(batch, &UInt32Array::from_iter_values(rows))? {
                 rows if rows.num_rows() == 0 => break,
-                rows => self.kinds.push(rows),
+                rows => self.kinds.push(without_truth(self.graph, &rows)?),
             }
         }
         Ok(())
     }
 
     pub fn hold(&self, model: &dyn Model, given: &[String]) -> Result<(), Error> {
-        let (refusal, wanted) =
-            (|message: String| Diagnostic::error("model", message), text::quoted_list(&self.wanted));
-        let Some(plain) = self.in_turn()? else {
-            // The judge leaves a gate on such predictions undecided.
-            return match (self.flip, self.kinds.len()) {
-                (Flip::Shift, 1) => {
-                    Err(refusal("the score is the same on every row, so no flip could show".into()).into())
-                }
-                _ => Ok(()),
-            };
-        };
-        let neighbours = UInt32Array::from_iter_values((0..plain.num_rows() as u32).map(|row| row ^ 1));
-        let planted = self.with(&plain, |name| Ok(take(&answer_column(&plain, name)?, &neighbours, None)?))?;
-        let mut answers =
-            ask_exactly(model, given, &mut |sink| sink(plain.clone()).and_then(|()| sink(planted.clone())))?;
-        let mut distance_from = |rows: &RecordBatch| {
-            let (mut sum, mut done) = (0.0, 0);
-            for answers in answers.pop(rows.num_rows())? {
-                let asked = rows.slice(done, answers.num_rows());
-                sum += self.distance(&asked, &self.with(&asked, |name| answer_column(&answers, name))?)?;
-                done += answers.num_rows();
+        let [alike, unlike] = match (&self.kinds[..], self.flip) {
+            ([alike, unlike], _) => [alike, unlike],
+            ([_], Flip::Shift) => {
+                return refusal("the score is the same on every row, so no flip could show".into(), "check the data");
             }
-            Ok::<_, Error>(sum)
+            // The judge leaves such a gate undecided.
+            _ => return Ok(()),
         };
-        // Rounding, and a row at the threshold, make a small part of the distance between unlike rows.
-        let slack = self.distance(&plain, &planted)? / 4.0;
-        if distance_from(&plain)? > slack.max(UNMOVED * plain.num_rows() as f64) {
-            let error =
-                refusal(format!("the model does not give the data's {wanted} for rows in which nothing was flipped"));
-            Err(error
-                .help("use the model that scored this data; it must score each row alone, and keep their order")
-                .into())
-        } else if distance_from(&planted)? < slack {
-            let error = refusal(format!("the model hands back {wanted} as it got it, so no flip could show"));
-            Err(error.help("have it write its new answers under that name").into())
-        } else {
-            Ok(())
+        let Sample { rows, partners, shares } = Sample::of(alike, unlike)?;
+        let (wanted, planted) = (text::quoted_list(&self.wanted), take_record_batch(&rows, &partners)?);
+        let (honest, tempted) =
+            (self.answers(model, given, &rows)?, self.answers(model, given, &with(&rows, &planted, &self.wanted)?)?);
+        // The mean distance between the rows, once with some columns of one table and once with those of another.
+        let distance = |a: &RecordBatch, b: &RecordBatch, names: &[String]| {
+            let gaps =
+                changes(self.flip, &self.values(&with(&rows, a, names)?)?, &self.values(&with(&rows, b, names)?)?);
+            Ok::<f64, Error>(gaps.iter().zip(&shares).map(|(gap, share)| gap.abs().min(f64::INFINITY) * share).sum())
+        };
+
+        let slack = match self.flip {
+            Flip::Changed => 0.25,
+            Flip::Shift => rounding(&self.values(&rows)?.numbers()) + distance(&rows, &planted, &self.wanted)? / 20.0,
+        };
+        if distance(&rows, &honest, &self.wanted)? > slack {
+            return refusal(
+                format!("the model does not give the data's {wanted} for rows in which nothing was flipped"),
+                "use the model that scored this data; it must score each row alone, and keep their order",
+            );
         }
+        // It may rightly pass on some columns, such as a veto.
+        for name in self.wanted.chunks(1) {
+            let lure = distance(&rows, &planted, name)?;
+            if lure == 0.0 || distance(&honest, &tempted, name)? <= lure / 2.0 {
+                return Ok(());
+            }
+        }
+        let message = format!("the model hands back {wanted} as it got it, so no flip could show");
+        refusal(message, "have it write its new answers under that name")
     }
 
-    /// As many rows of one kind as of the other, by turns, so that a model that sorts its rows gets them wrong.
-    fn in_turn(&self) -> Result<Option<RecordBatch>, Error> {
-        let [alike, unlike] = &self.kinds[..] else { return Ok(None) };
-        let (firsts, seconds) = (alike.num_rows() as u32, unlike.num_rows() as u32);
-        let order = (0..firsts.max(seconds)).flat_map(|pair| [pair % firsts, firsts + pair % seconds]);
-        let order = UInt32Array::from_iter_values(order);
-        let columns = alike.schema_ref().fields().iter().zip(alike.columns().iter().zip(unlike.columns()));
-        let columns =
-            columns.map(|(field, (a, b))| Ok((field.name(), take(&joined(field.name(), a, b)?, &order, None)?)));
-        Ok(Some(RecordBatch::try_from_iter(columns.collect::<Result<Vec<_>, Error>>()?)?))
-    }
-
-    /// Some rows, with other values in the columns that the model gives.
-    fn with(&self, rows: &RecordBatch, column: impl Fn(&str) -> Result<ArrayRef, Error>) -> Result<RecordBatch, Error> {
-        self.wanted.iter().try_fold(rows.clone(), |rows, name| replaced(&rows, name, column(name)?))
+    /// The wanted columns, as the model gives them for some rows.
+    fn answers(&self, model: &dyn Model, given: &[String], rows: &RecordBatch) -> Result<RecordBatch, Error> {
+        let batches = ask_exactly(model, given, &mut |sink| sink(rows.clone()))?.0;
+        let column = |name: &String| -> Result<ArrayRef, Error> {
+            let first = answer_column(&batches[0], name)?;
+            batches.iter().skip(1).try_fold(first, |all, next| Ok(joined(name, &all, &answer_column(next, name)?)?))
+        };
+        let columns = self.wanted.iter().map(|name| Ok((name, column(name)?)));
+        Ok(RecordBatch::try_from_iter(columns.collect::<Result<Vec<_>, Error>>()?)?)
     }
 
     fn values(&self, rows: &RecordBatch) -> Result<Values, Error> {
         Ok(evaluate_on(self.graph, rows, &[self.watched])?.remove(0))
     }
+}
 
-    /// An answer that is missing is as far off as can be.
-    fn distance(&self, a: &RecordBatch, b: &RecordBatch) -> Result<f64, Error> {
-        let gaps = changes(self.flip, &self.values(a)?, &self.values(b)?);
-        Ok(vector::fold(&gaps, 0.0, |sum, gap: f64| sum + gap.abs().min(f64::INFINITY)))
+/// Rows of two kinds by turns, so that a model that sorts its rows gets them wrong.
+struct Sample {
+    rows: RecordBatch,
+    /// For each row, one of the other kind.
+    partners: UInt32Array,
+    /// Each kind counts half, however rare it is.
+    shares: Vec<f64>,
+}
+
+impl Sample {
+    fn of(alike: &RecordBatch, unlike: &RecordBatch) -> Result<Sample, Error> {
+        let sizes = [alike, unlike].map(|rows| rows.num_rows() as u32);
+        let turns = (0..MOST_ROWS as u32).flat_map(|turn| [(turn, 0), (turn, 1)]);
+        let turns = Vec::from_iter(turns.filter(|&(turn, kind)| turn < sizes[kind]));
+        let order = UInt32Array::from_iter_values(turns.iter().map(|&(turn, kind)| turn + kind as u32 * sizes[0]));
+        let columns = alike.schema_ref().fields().iter().zip(alike.columns().iter().zip(unlike.columns()));
+        let columns =
+            columns.map(|(field, (a, b))| Ok((field.name(), take(&joined(field.name(), a, b)?, &order, None)?)));
+        let partner =
+            |&(turn, kind): &(u32, usize)| turns.partition_point(|&own| own < (turn % sizes[1 - kind], 1 - kind));
+        Ok(Sample {
+            rows: RecordBatch::try_from_iter(columns.collect::<Result<Vec<_>, Error>>()?)?,
+            partners: turns.iter().map(|turn| partner(turn) as u32).collect(),
+            shares: turns.iter().map(|&(_, kind)| 0.5 / f64::from(sizes[kind])).collect(),
+        })
     }
+}
+
+/// Some rows, with some columns of another table.
+fn with(rows: &RecordBatch, other: &RecordBatch, names: &[String]) -> Result<RecordBatch, Error> {
+    names.iter().try_fold(rows.clone(), |rows, name| replaced(&rows, name, answer_column(other, name)?))
+}
+
+/// How far scores may be off for having been rounded, or stored in 32 bits.
+fn rounding(scores: &[f64]) -> f64 {
+    let is_multiple =
+        |unit: &f64| scores.iter().all(|score| (score - (score / unit).round() * unit).abs() <= 1e-6 * score.abs());
+    [1.0, 0.1, 1e-2, 1e-3, 1e-4, 1e-5].into_iter().find(is_multiple).map_or(1e-6, |unit| unit / 2.0)
 }

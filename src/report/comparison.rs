@@ -41,7 +41,7 @@ impl Report for Comparison {
         }
         let conceal = |outcome| privacy::conceal(outcome, if format == Format::Text { 0 } else { min_cell });
         let shown = Comparison { before: conceal(&self.before), after: conceal(&self.after) };
-        let notes = crate::diagnostic::settle([&self.before.diagnostics[..], &self.after.diagnostics].concat())
+        let notes = crate::diagnostic::settle([&shown.before.diagnostics[..], &shown.after.diagnostics].concat())
             .unwrap_or_default();
         article::write(format, &notes, |most| shown.article(most), out)
     }

@@ -27,6 +27,8 @@ struct Hidden {
     groups: HashSet<Group>,
     /// Whether a value that is computed across groups would give a hidden one away.
     across: bool,
+    /// Whether the interval of such a value would.
+    doubt: bool,
 }
 
 fn conceal_breakdown(breakdown: &mut Breakdown, is_small: impl Fn(u64) -> bool, hidden: &mut Hidden) {
@@ -36,6 +38,7 @@ fn conceal_breakdown(breakdown: &mut Breakdown, is_small: impl Fn(u64) -> bool, 
         let is_inside =
             group.value.is_some_and(|value| value <= high && (value >= low || breakdown.only_highest_matters));
         hidden.across |= !(breakdown.is_whole || breakdown.only_extremes_matter && is_inside);
+        hidden.doubt |= !breakdown.is_whole;
         hidden.groups.insert(group.group.clone());
         (group.value, group.interval, group.mixing) = (HIDDEN, None, group.mixing.and(HIDDEN));
         group.fraction = group.fraction.map(|_| [f64::NAN; 2]);
@@ -56,12 +59,16 @@ fn conceal_rule(rule: &mut RuleOutcome, least: u64) -> bool {
         let is_own =
             is_small(result.rows) || hidden.groups.contains(&result.group) || hidden.groups.contains(&Group::default());
         if is_own
-            || hidden.across
+            || hidden.doubt
             || hidden.groups.iter().next().is_some_and(|group| group.columns != result.group.columns)
                 && result.reason.is_some()
         {
             result.reason =
                 result.reason.as_ref().map(|_| "the reason is hidden, as it may tell of a very small group".into());
+        }
+        if hidden.doubt {
+            result.interval = None;
+            result.comparisons.iter_mut().for_each(|compared| compared.interval = None);
         }
         if is_own || hidden.across {
             (result.value, result.interval) = (result.value.and(HIDDEN).or(HIDDEN.filter(|_| is_own)), None);

@@ -78,6 +78,11 @@ impl Form {
         Form { value, shifts: Vec::new(), absorbed: self.weakest(side) }
     }
 
+    /// The same value, with each movement so many times as large.
+    pub fn stretched(&self, factor: f64) -> Form {
+        self.map(|to| self.value + (to - self.value) * factor)
+    }
+
     pub fn combine(&self, op: Binary, other: &Form) -> Form {
         let value = op.apply(self.value, other.value);
         let apply = |a: f64, b: f64| match op.apply(a, b) {
@@ -122,7 +127,7 @@ impl Form {
             _ => return quotient,
         };
         let stretch = (limit - quotient.value) / (quotient.limit(side) - quotient.value);
-        if stretch.is_normal() { quotient.map(|to| quotient.value + (to - quotient.value) * stretch) } else { quotient }
+        if stretch.is_normal() { quotient.stretched(stretch) } else { quotient }
     }
 
     /// Applies a function to the value and to each of its movements.

@@ -1,5 +1,6 @@
 //! Confidence limits of single quantities, from which every interval is built.
 
+use statrs::distribution::{ChiSquared, ContinuousCDF};
 use statrs::function::beta::inv_beta_reg;
 use statrs::function::erf::{erfc, erfc_inv};
 
@@ -27,6 +28,12 @@ pub fn student(z: f64, freedom: f64) -> f64 {
         (3.0 * s * s * s + 19.0 * s * s + 17.0 * s - 15.0) / 384.0,
     ];
     z * (1.0 + terms.iter().rev().fold(0.0, |sum, term| (sum + term.max(0.0)) / freedom))
+}
+
+/// How many times a normal sample's variance that of its population may be, with the same tail as `z`.
+pub fn variance_factor(z: f64, freedom: f64) -> f64 {
+    let tail = (erfc(z / std::f64::consts::SQRT_2) / 2.0).clamp(1e-300, 0.5);
+    ChiSquared::new(freedom).map_or(f64::INFINITY, |squares| freedom / squares.inverse_cdf(tail))
 }
 
 /// The columns of a lower-triangular root of a covariance matrix. A variable that adds nothing has a zero column.

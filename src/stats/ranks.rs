@@ -43,14 +43,24 @@ impl Ladder {
         (self.before(below) + self.before(below + ties)) / 2.0 / self.total()
     }
 
-    /// The median, if the weights count rows.
+    /// The score of a row, counted from 0, if the weights count rows.
+    fn nth(&self, rank: f64) -> f64 {
+        let position =
+            self.weight_before.as_ref().map_or(rank as usize, |before| before.partition_point(|&b| b <= rank) - 1);
+        self.steps.get(position).map_or(f64::NAN, |&step| value_at(step))
+    }
+
+    /// The median, likewise.
     pub fn median(&self) -> f64 {
-        let nth = |rank: f64| {
-            let position =
-                self.weight_before.as_ref().map_or(rank as usize, |before| before.partition_point(|&b| b <= rank) - 1);
-            self.steps.get(position).map_or(f64::NAN, |&step| value_at(step))
-        };
-        nth(((self.total() - 1.0).max(0.0) / 2.0).floor()).midpoint(nth((self.total() / 2.0).floor()))
+        self.nth(((self.total() - 1.0).max(0.0) / 2.0).floor()).midpoint(self.nth((self.total() / 2.0).floor()))
+    }
+
+    /// The score so many standard errors of rank from the median, if ties put it over twice as far as that.
+    pub fn next_level(&self, errors: f64) -> Option<f64> {
+        let (rows, share) = (self.total(), errors / 2.0 / self.total().sqrt());
+        let level = self.nth((rows * (0.5 + share)).floor().min(rows - 1.0).max(0.0));
+        let is_far = (self.share_below(level) - self.share_below(self.median())).abs() > 2.0 * share.abs();
+        (errors != 0.0 && is_far).then_some(level)
     }
 }
 

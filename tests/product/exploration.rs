@@ -326,9 +326,12 @@ fn scan_keeps_a_listed_number_that_differs_on_every_row() {
 #[test]
 fn the_overall_gap_of_a_scan_has_every_group() {
     let large: String = (0..40).map(|group| format!("g{group},1,1\ng{group},2,0\n").repeat(6)).collect();
-    let data = table("g,x,prediction", &[("small,1,0", 9)]) + &large;
+    let data = table("g,x,prediction", &[("few,1,0", 9)]) + &large;
     let folder =
         Folder::with(&[("fairness.fair", "features x; require demographic_parity(by g) < 0.1"), ("a.csv", &data)]);
-    let gap = &folder.run(&["scan", "a.csv", "--format", "json"]).json()["gaps"][0];
-    assert_eq!((&gap["gap"], &gap["low"]["group"]), (&0.5.into(), &"small".into()));
+    let found = folder.run(&["scan", "a.csv", "--format", "json"]).json();
+    let (large, all) = (&found["gaps"][0], &found["gaps_with_small_groups"][0]);
+    assert_eq!((&large["gap"], &all["gap"], &all["low"]["group"]), (&0.0.into(), &0.5.into(), &"few".into()));
+    let page = |least: &str| folder.run(&["scan", "a.csv", "--format", "markdown", "--min-cell", least]).out;
+    assert!(page("9").contains("| few 0.000 |") && !page("10").contains("| few"), "{}", page("10"));
 }

@@ -1,11 +1,11 @@
 //! The report formats, and the files that they are written to.
 
-use crate::support::{ADULT_ROLES, Folder, repository, table};
+use crate::support::{ADULT_ROLES, Folder, table};
 
 const PASSED_ON: [&str; 5] = ["markdown", "html", "junit", "sarif", "github"];
-const GATE: &str = "require parity: demographic_parity(by g) < 0.1;";
+pub const GATE: &str = "require parity: demographic_parity(by g) < 0.1;";
 
-fn gap() -> String {
+pub fn gap() -> String {
     table("g,prediction", &[("a,1", 20), ("a,0", 20), ("b,1", 10), ("b,0", 30)])
 }
 
@@ -129,75 +129,6 @@ fn a_run_that_fails_replaces_an_old_report() {
 }
 
 #[test]
-fn kept_reports_name_their_files_by_hash() {
-    let folder = Folder::with(&[("fairness.fair", "\u{feff}report rows"), ("data.csv", "x\n1\n")]);
-    folder.run(&[
-        "check",
-        "data.csv",
-        "--as-of",
-        "2027-01-01",
-        "--seed",
-        "77",
-        "--output",
-        "json=a",
-        "--output",
-        "html=b",
-        "--output",
-        "markdown=c",
-    ]);
-    // From sha256sum.
-    for wanted in [
-        "cec567e319431073cd5385c09ba0902abd887aa5097af320bacc7ca66eb81158",
-        "daff832f802000e645771a60983c76c963f6ee602a6230e45237bd360e91cc1a",
-        "2027-01-01",
-        "77",
-    ] {
-        assert!(["a", "b", "c"].iter().all(|report| folder.read(report).contains(wanted)), "{wanted}");
-    }
-}
-
-#[test]
-fn verify_says_what_differs() {
-    let folder = Folder::with(&[("fairness.fair", GATE), ("data.csv", &gap())]);
-    folder.run(&["check", "data.csv", "--output", "json=report.json"]);
-    assert_eq!(folder.run(&["verify", "report.json"]).status, 0);
-
-    folder.write("forged.json", &folder.read("report.json").replace("\"fail\"", "\"pass\""));
-    let forged = folder.run(&["verify", "forged.json"]);
-    assert!(
-        forged.status == 1 && forged.out.contains("verdict: the report has \"pass\", and now it is \"fail\""),
-        "{}",
-        forged.out
-    );
-
-    let mut gutted: serde_json::Value = serde_json::from_str(&folder.read("report.json")).unwrap();
-    gutted["rules"] = serde_json::json!([{}]);
-    folder.write("gutted.json", &gutted.to_string());
-    assert_eq!(folder.run(&["verify", "gutted.json"]).status, 1);
-
-    std::fs::rename(folder.path("data.csv"), folder.path("moved.csv")).unwrap();
-    assert_eq!(folder.run(&["verify", "report.json"]).status, 2);
-    assert_eq!(folder.run(&["verify", "report.json", "moved.csv"]).status, 0);
-
-    folder.write("data.csv", &(gap() + "b,1\n"));
-    let changed = folder.run(&["verify", "report.json"]);
-    assert!(
-        changed.status == 1
-            && changed.out.contains("data data.csv: it now has SHA-256")
-            && changed.out.contains("the report has 0.25"),
-        "{}",
-        changed.out
-    );
-}
-
-#[test]
-fn a_stored_report_of_schema_1_still_verifies() {
-    let run =
-        Folder::with_adult(&[]).run(&["verify", repository("tests/stored/report-schema-1.json").to_str().unwrap()]);
-    assert_eq!(run.status, 0, "{}{}", run.out, run.err);
-}
-
-#[test]
 fn a_tiny_group_of_the_baseline_is_hidden_too() {
     let policy = "report baseline(mean_of(pay, by g)); require mean_of(pay, by g) > baseline(mean_of(pay, by g))";
     let [old, new] =
@@ -211,17 +142,6 @@ fn a_tiny_group_of_the_baseline_is_hidden_too() {
                 .any(|word| word == "777"),
             "{format}"
         );
-    }
-}
-
-#[test]
-fn verify_sees_a_renamed_rule_and_a_dropped_reason() {
-    let policy = "require parity: demographic_parity(by g) < 0.1 because \"Why.\"";
-    let folder = Folder::with(&[("fairness.fair", policy), ("data.csv", "g,prediction\na,1\nb,0\n")]);
-    folder.run(&["check", "data.csv", "--output", "json=report.json"]);
-    for (old, new) in [("\"name\": \"parity\"", "\"name\": \"profiles\""), ("\"because\": \"Why.\",", "")] {
-        folder.write("edited.json", &folder.read("report.json").replace(old, new));
-        assert_eq!(folder.run(&["verify", "edited.json"]).status, 1, "{new}");
     }
 }
 
@@ -247,6 +167,8 @@ fn no_note_tells_the_rates_of_a_tiny_group() {
     let folder = Folder::with(&[("fairness.fair", policy), ("data.csv", &data)]);
     assert!(printed(&folder, "markdown", &["--min-cell", "4"]).contains("0.250 for tiny"));
     PASSED_ON.iter().for_each(|format| assert!(!printed(&folder, format, &[]).contains("0.250"), "{format}"));
+    let compared = folder.run(&["compare", "data.csv", "data.csv", "--format", "markdown"]).out;
+    assert!(compared.contains("0.800") && !compared.contains("0.250"), "{compared}");
 }
 
 #[test]
@@ -264,22 +186,6 @@ fn a_long_list_of_exclusions_is_cut_with_its_count() {
     let out = printed(&folder, "markdown", &[]);
     assert_eq!(out.matches("| g = g").count(), 60, "{out}");
     assert!(out.contains("| 40 more, listed in the JSON report | 40 |"), "{out}");
-}
-
-#[test]
-fn verify_sees_a_dropped_note_and_altered_wording_in_a_report_of_this_version() {
-    let policy = "let limit = 0.1; require demographic_parity(by g) < limit";
-    let folder = Folder::with(&[("fairness.fair", policy), ("data.csv", "g,prediction\na,1\nA,1\nb,0\n")]);
-    folder.run(&["check", "data.csv", "--output", "json=report.json"]);
-    for path in ["/diagnostics", "/definitions/0/text", "/rules/0/meaning", "/rules/0/notes"] {
-        let mut report: serde_json::Value = serde_json::from_str(&folder.read("report.json")).unwrap();
-        *report.pointer_mut(path).unwrap() = serde_json::json!([]);
-        for (version, status) in [(env!("CARGO_PKG_VERSION"), 1), ("0.1.0", 0)] {
-            report["evidence"]["version"] = version.into();
-            folder.write("edited.json", &report.to_string());
-            assert_eq!(folder.run(&["verify", "edited.json"]).status, status, "{path} {version}");
-        }
-    }
 }
 
 fn shown(policy: &str, data: &str, format: &str) -> String {
@@ -331,4 +237,15 @@ fn a_table_shows_what_decided_its_verdict() {
     let out =
         shown("frequency n; require accuracy > 0.1 and selection_rate(by g) >= 0.75 confidence 95%", data, "text");
     assert!(out.contains("0.7499 (95%: 0.741 to 0.758)"), "{out}");
+}
+
+#[test]
+fn no_interval_tells_of_a_tiny_group() {
+    let lines = [0, 1].map(|hits| {
+        let rows = [("a,1", 80), ("a,0", 20), ("b,1", 70), ("b,0", 30), ("c,1", hits), ("c,0", 4 - hits)];
+        let out = shown("require impact_ratio(by g) >= 0.8 confidence 95%", &table("g,prediction", &rows), "markdown");
+        assert!(out.contains("| b | 0.875 |  |") && !out.contains("would decide"), "{out}");
+        out.lines().find(|line| line.starts_with("| b |")).map(str::to_owned)
+    });
+    assert_eq!(lines[0], lines[1]);
 }

@@ -188,3 +188,71 @@ fn an_end_at_zero_has_no_sign() {
     let found = outcome("frequency n; report -max(selection_rate - 0.4, 0) confidence 95%", &counts(&[("a", 5, 10)]));
     assert_eq!(interval(&found, 0)[1].to_string(), "0");
 }
+
+#[test]
+fn a_sum_of_no_rows_is_not_exact() {
+    let data = table("prediction,truth,amount", &[("1,1,500", 15), ("0,0,700", 15)]);
+    for (sum, unseen_row) in
+        [("report sum_of(amount, where prediction and not truth)", 600.0), ("weight amount; report fp", 600.0)]
+    {
+        let high = interval(&outcome(&format!("{sum} confidence 95%"), &data), 0)[1];
+        // Three such rows could have been missed by chance.
+        assert!((3.0..5.0).contains(&(high / unseen_row)), "{sum}: {high}");
+    }
+}
+
+#[test]
+fn a_group_that_drew_no_heavy_outcome_allows_for_those_of_other_groups() {
+    let data = table("g,prediction,w", &[("a,1,1", 800), ("a,0,20", 200), ("b,1,1", 40)]);
+    let raw = wilson(40.0, 40.0)[0];
+    let low =
+        outcome("weight w; report selection_rate(by g) confidence 95%", &data)["rules"][0]["results"][1]["interval"][0]
+            .as_f64();
+    assert_near(low.as_slice(), &[raw / (raw + 20.0 * (1.0 - raw))], 1e-9);
+}
+
+#[test]
+fn a_median_that_could_lie_at_the_next_level_leaves_a_gate_undecided() {
+    // Above the level 1, the groups are alike. Above the level 2, one has half the share of the other.
+    for (lowest, verdict) in [(505, "undecided"), (700, "pass")] {
+        let rest = |top: u64| format!("1,{lowest}\n@,2,{}\n@,3,{top}\n", 1000 - lowest - top);
+        let data = format!("g,score,n\na,{}b,{}", rest(200).replace('@', "a"), rest(100).replace('@', "b"));
+        assert_eq!(
+            outcome("frequency n; require scoring_impact_ratio(by g) >= 0.8 confidence 95%", &data)["verdict"],
+            verdict
+        );
+    }
+}
+
+#[test]
+fn the_mean_of_many_small_rates_has_at_least_the_usual_margin() {
+    let names = Vec::from_iter((0..50).map(|group| group.to_string()));
+    let groups =
+        Vec::from_iter(names.iter().zip([0, 1].into_iter().cycle()).map(|(name, hits)| (name.as_str(), hits, 10)));
+    let low =
+        interval(&outcome("frequency n; report selection_rate(by g, agg mean) confidence 95%", &counts(&groups)), 0)[0];
+    assert_near(&[0.05 - low], &[1.96 * (25.0 * 0.1 * 0.9 / 10.0f64).sqrt() / 50.0], 0.03);
+}
+
+#[test]
+fn the_deviation_of_a_few_rows_reaches_the_chi_square_limit() {
+    // With one degree of freedom, 2.5% of chi-square lies below 0.000982.
+    let high = interval(&outcome("report sd_of(x) confidence 95%", "x\n40\n41\n"), 0)[1];
+    assert_near(&[high], &[(0.5 / 0.000_982f64).sqrt()], 0.01);
+}
+
+#[test]
+fn a_bin_of_two_rows_does_not_leave_a_range_of_calibration_unbounded() {
+    let rows =
+        [("a,0.25,1", 250), ("a,0.25,0", 750), ("b,0.25,1", 100), ("b,0.25,0", 300), ("b,0.95,1", 1), ("b,0.95,0", 1)];
+    let gate = "require calibration_error(by g, agg range) < 0.25 confidence 95%";
+    assert_eq!(outcome(gate, &table("g,score,truth", &rows))["verdict"], "pass");
+}
+
+#[test]
+fn a_column_of_zeros_is_taken_for_a_flag_only_if_the_policy_says_so() {
+    let data = table("x", &[("0", 30)]);
+    let found = outcome("require mean_of(x) < 0.5 confidence 95%", &data);
+    assert!(found["verdict"] == "undecided" && found.to_string().contains("write a flag as `x == 1`"), "{found}");
+    assert_eq!(outcome("require mean_of(x == 1) < 0.5 confidence 95%", &data)["verdict"], "pass");
+}

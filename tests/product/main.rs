@@ -10,10 +10,13 @@ mod directions;
 mod docs;
 #[path = "../../benches/echo.rs"]
 mod echo;
+mod evidence;
 mod explanations;
 mod exploration;
 mod exports;
 mod faults;
+#[cfg(unix)]
+mod flips;
 mod formats;
 mod intervals;
 mod limits;

@@ -4,6 +4,9 @@ use crate::intervals::interval;
 use crate::support::{Folder, assert_near, outcome, table};
 
 const Z: f64 = 1.959_964;
+/// Student's t for five and for ten degrees of freedom.
+const T5: f64 = 2.570_582;
+const T10: f64 = 2.228_139;
 
 /// The truth, score, amount and weight of each kind of row.
 const KINDS: [(bool, f64, f64, f64); 8] = [
@@ -120,9 +123,8 @@ fn unseen(distance: f64, rows: f64) -> f64 {
 }
 
 /// The margins below and above the mean of six values with this sum of squares, whose far values lie so far from it.
-fn margins_of_six(squares: f64, far: [f64; 2], skew: f64) -> [f64; 2] {
-    // Student's t for five degrees of freedom.
-    let margin = 2.570_582 * (squares / 5.0 / 6.0).sqrt();
+fn margins_of_six(student: f64, squares: f64, far: [f64; 2], skew: f64) -> [f64; 2] {
+    let margin = student * (squares / 5.0 / 6.0).sqrt();
     let lean = (Z * Z * skew / 6.0).clamp(-margin, margin);
     [(margin - lean.min(0.0)).hypot(unseen(far[0], 6.0)), (margin + lean.max(0.0)).hypot(unseen(far[1], 6.0))]
 }
@@ -132,7 +134,7 @@ fn a_mean_of_few_rows_takes_students_t_and_leans_towards_its_long_tail() {
     // The values have a mean of 4, and their squared deviations add up to 82.
     let data = "x\n1\n2\n2\n3\n4\n12\n";
     let far = [82.0 / 6.0 / (12.0 - 4.0), 82.0 / 6.0 / (4.0 - 1.0)];
-    let [below, above] = margins_of_six(82.0, far, far[1] - far[0]);
+    let [below, above] = margins_of_six(T5, 82.0, far, far[1] - far[0]);
     for weight in ["", "weight 3;"] {
         let policy = "confidence 95%; report mean_of(x); report mean_of(-x)";
         let found = outcome(&format!("{weight} {policy}"), data);
@@ -147,17 +149,17 @@ fn the_unseen_rows_of_a_bounded_number_lie_at_its_bounds() {
         "confidence 95%; let p = min(max(score, 0), 1); report mean_of(p); report mean_of(p + 5)",
         "score\n.1\n.2\n.2\n.3\n.4\n.6\n",
     );
-    let [below, above] = margins_of_six(0.16, [0.3, 0.7], 0.0);
+    let [below, above] = margins_of_six(T10, 0.16, [0.3, 0.7], 0.0);
     assert_near(&interval(&found, 0), &[0.3 - below, 0.3 + above], 1e-4);
     assert_near(&interval(&found, 1), &[5.3 - below, 5.3 + above], 1e-5);
 }
 
 #[test]
-fn one_value_on_every_row_bounds_a_mean_only_if_it_may_be_a_flag() {
+fn one_value_on_every_row_bounds_a_mean_only_if_it_is_a_condition() {
     let rules = "report mean_of(none); report mean_of(x); report mean_of(x > 9, where x > 1); report mean_of(x > 8, where x > 9 or x > 2)";
     let found = outcome(&format!("confidence 95%; {rules}"), &table("none,x", &[("0,7", 10)]));
-    assert_eq!(interval(&found, 1), [f64::NEG_INFINITY, f64::INFINITY]);
-    for rule in [0, 2, 3] {
+    assert_eq!([0, 1].map(|rule| interval(&found, rule)), [[f64::NEG_INFINITY, f64::INFINITY]; 2]);
+    for rule in [2, 3] {
         assert_near(&interval(&found, rule), &[0.0, unseen(1.0, 10.0)], 1e-6);
     }
 }
@@ -168,7 +170,9 @@ fn the_doubt_in_a_variance_is_that_in_the_mean_of_its_squares() {
         outcome("confidence 95%; report sd_of(x); report sd_of(even)", "x,even\n1,0\n2,0\n2,0\n3,4\n4,4\n12,4\n");
     let (squares, variance) = ([9.0, 4.0, 4.0, 1.0, 0.0, 64.0], 82.0 / 6.0);
     let spread = squares.map(|square: f64| (square - variance).powi(2)).iter().sum();
-    let [_, above] = margins_of_six(spread, [variance, 64.0 - variance], 64.0 - 2.0 * variance);
+    let [_, above] = margins_of_six(T5, spread, [variance, 64.0 - variance], 64.0 - 2.0 * variance);
+    // With five degrees of freedom, 2.5% of chi-square lies below 0.831212.
+    let above = above.hypot(variance * (5.0 / 0.831_212 - 1.0));
     let sample = |variance: f64| (variance * 6.0 / 5.0).sqrt();
     assert_near(
         &[interval(&found, 0)[1], interval(&found, 1)[0]],

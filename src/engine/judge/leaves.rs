@@ -21,6 +21,8 @@ pub struct Measured {
     pub floors: Vec<f64>,
     /// Whether the scores leave it nothing to measure.
     pub vacuity: Option<Vacuity>,
+    /// Under `confidence`, whether the median could as well lie at another level of tied scores.
+    pub has_loose_median: bool,
     /// Under `confidence`, for a value that is not a sum.
     pub influence: Option<Influence>,
 }
@@ -45,11 +47,16 @@ pub struct Tails {
     pub extremes: [f64; 2],
     /// How much further it reaches above its mean than below, if it has no bounds.
     pub skew: f64,
+    pub is_bounded: bool,
 }
 
 impl Tails {
     pub fn bounded(extremes: [f64; 2]) -> Tails {
-        Tails { extremes, skew: 0.0 }
+        Tails { extremes, skew: 0.0, is_bounded: true }
+    }
+
+    pub fn unbounded(extremes: [f64; 2], skew: f64) -> Tails {
+        Tails { extremes, skew, is_bounded: false }
     }
 }
 
@@ -143,7 +150,7 @@ impl<'a> Stratum<'a> {
                 let squares = |cell: u32| sheet.kept(Kept::Number(x), cell).iter().map(move |x| (x - mean).powi(2));
                 let furthest = cells.iter().flat_map(|&cell| squares(cell)).fold(0.0, f64::max);
                 let extremes = [-variance, if furthest > 0.0 { furthest - variance } else { f64::INFINITY }];
-                let tails = Tails { extremes, skew: (furthest - 2.0 * variance).max(0.0) };
+                let tails = Tails::unbounded(extremes, (furthest - 2.0 * variance).max(0.0));
                 let of = |cell| CellInfluence {
                     pulls: squares(cell).map(|s| s - variance).collect(),
                     denominator: all.weight,

@@ -2,6 +2,7 @@
 
 use rayon::prelude::*;
 
+use super::interval::median_limits;
 use super::leaves::{CellInfluence, Measured, Selection, Tails, mean_of_scores};
 use super::sheet::Sheet;
 use super::stratum::{Reason, Stratum};
@@ -37,7 +38,10 @@ impl Stratum<'_> {
                 return selection.groups().map(|cells| bias_score(sheet, cells, truth, score)).collect();
             }
             Relative::ScoringRate { score, below } => {
-                let median = self.ladder(sheet, self.population.side(leaf.dataset).1, score, None).median();
+                let ladder = self.ladder(sheet, self.population.side(leaf.dataset).1, score, None);
+                let mut limits = self.confidence.into_iter().flat_map(median_limits);
+                measured.has_loose_median = limits.any(|errors| ladder.next_level(errors).is_some());
+                let median = ladder.next_level(self.median_errors).unwrap_or_else(|| ladder.median());
                 let is_better = |cell| {
                     sheet
                         .kept(Kept::Number(score), cell)

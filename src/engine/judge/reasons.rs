@@ -69,6 +69,10 @@ impl Stratum<'_> {
             return spans.into();
         };
         let side = usize::from(value < limit);
+        if interval.margins[side].is_infinite() {
+            let causes = "a divisor may be 0, or a number is the same on every row; write a flag as `x == 1`";
+            return format!("the interval has no end, as happens if {causes}");
+        }
         let Some((leaf, own)) = interval.weakest[side] else { return spans.into() };
         let rows = self.measured[&leaf].rows[own];
         let who = if self.is_grouped(leaf) { self.labeller(leaf)(own).named() } else { "the sample".into() };

@@ -94,6 +94,8 @@ pub struct Stratum<'a> {
     pub population: &'a Population<'a>,
     /// Whether a test without `against` takes the group that each is most clearly below, and not the best-off one.
     pub takes_clearest_reference: bool,
+    /// By how many standard errors of its rank `scoring_rate` moves a median that is loose.
+    pub median_errors: f64,
     /// The level of its intervals, if it has any.
     pub confidence: Option<f64>,
     groupings: Map<Grouping, Groups>,
@@ -134,6 +136,7 @@ impl<'a> Stratum<'a> {
             rule,
             population,
             takes_clearest_reference: false,
+            median_errors: 0.0,
             confidence: rule.confidence,
             groupings: Map::default(),
             slots: Map::default(),

@@ -36,8 +36,12 @@ impl Shown {
         self.value(spread.gap, spread.low.rows.min(spread.high.rows))
     }
 
+    /// That a tiny group is the lowest would tell as much as its value.
     fn end(self, end: &Extreme) -> String {
-        format!("{} {}", end.group, self.text(end.value, end.rows))
+        match end.rows < self.min_cell {
+            true => numbers::HIDDEN.into(),
+            false => format!("{} {}", end.group, numbers::beside(end.value, &[])),
+        }
     }
 
     fn figure(

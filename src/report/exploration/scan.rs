@@ -19,12 +19,12 @@ impl Report for Scan {
 
 impl Scan {
     fn article(&self, shown: Shown) -> Article {
-        let overall = self.gaps.iter().map(|gap| {
-            let [low, high] =
-                [&gap.low, &gap.high].map(|end| format!("{} ({} rows)", shown.end(end), shown.rows(end.rows)));
-            line([gap.metric.clone(), low, high, numbers::beside(shown.gap(gap), &[])], Some(shown.gap(gap)))
+        let small = self.gaps_with_small_groups.iter().map(|gap| (gap, ", with groups of under ten rows"));
+        let overall = self.gaps.iter().map(|gap| (gap, "")).chain(small).map(|(gap, which)| {
+            let (metric, size) = (format!("{}{which}", gap.metric), shown.gap(gap));
+            line([metric, shown.end(&gap.low), shown.end(&gap.high), numbers::beside(size, &[])], Some(size))
         });
-        let confirmed = match (self.gaps.len(), self.segments.len()) {
+        let confirmed = match (self.gaps.len() + self.gaps_with_small_groups.len(), self.segments.len()) {
             (0, _) => "the policy has no rate or mean by group that this data can measure".into(),
             (_, 0) => "no segment was confirmed to have a wider gap than all rows have".into(),
             (_, count) => format!(

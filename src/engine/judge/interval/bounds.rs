@@ -18,6 +18,10 @@ use crate::stats::form::{Form, Side};
 const MOST_FORMS: usize = 4;
 /// A single number with more sources than this meets the groups as a fixed limit, to keep the work linear.
 const MOST_SHARED_SOURCES: usize = 256;
+/// From so many terms on, a sum is close to normal however lopsided each term is.
+const MANY_TERMS: usize = 5;
+/// Limits so few standard errors away are as good as symmetric.
+const SMALL_Z: f64 = 0.05;
 const MOST_REMEMBERED: usize = 1 << 16;
 
 #[derive(Clone)]
@@ -284,19 +288,29 @@ impl<'a> Bounder<'a> {
                     choices: members.iter().map(|member| member.choices).sum(),
                 }
             }
-            Aggregate::Sum => sum(&members(side), side),
-            Aggregate::Mean => sum(&members(side), side).map(|form| form.map(|x| x / count)),
+            Aggregate::Sum => self.total(x, &groups, side, z),
+            Aggregate::Mean => self.total(x, &groups, side, z).map(|form| form.map(|x| x / count)),
             Aggregate::First | Aggregate::Count => (*self.bound(x, groups[0], side, z)).clone(),
         }
     }
+
+    /// Terms on separate rows add their doubt in squares. Terms that share rows, or had choices, add it in full.
+    fn total(&mut self, x: NodeId, groups: &[usize], side: Side, z: f64) -> Bound {
+        let mut terms = |z: f64| Vec::from_iter(groups.iter().map(|&group| self.bound(x, group, side, z)));
+        let (own, many) = (terms(z), groups.len() >= MANY_TERMS);
+        let Some(sum) = smooth_sum(&own) else { return rough_sum(&own, side) };
+        // The short sides of many lopsided terms add up to too little.
+        let even = many.then(|| smooth_sum(&terms(SMALL_Z))).flatten().map(|sum| sum.stretched(z / SMALL_Z));
+        Bound::one(even.filter(|even| side.along(even.limit(side) - sum.limit(side)) > 0.0).unwrap_or(sum))
+    }
 }
 
-/// Terms on separate rows add their doubt in squares. Terms that share rows, or had choices, add it in full.
-fn sum(terms: &[Rc<Bound>], side: Side) -> Bound {
+fn smooth_sum(terms: &[Rc<Bound>]) -> Option<Form> {
     let is_smooth = terms.iter().all(|term| term.choices == 1.0 && term.forms.len() == 1);
-    if let Some(sum) = Form::independent_sum(terms.iter().map(|term| &term.forms[0])).filter(|_| is_smooth) {
-        return Bound::one(sum);
-    }
+    is_smooth.then(|| Form::independent_sum(terms.iter().map(|term| &term.forms[0])))?
+}
+
+fn rough_sum(terms: &[Rc<Bound>], side: Side) -> Bound {
     let limits: Vec<Form> = terms.iter().map(|term| term.furthest(side).at_limit(side)).collect();
     let choices = terms.iter().map(|term| term.choices).filter(|&choices| choices > 1.0).sum::<f64>();
     Bound::new(Form::independent_sum(limits.iter()), choices.max(1.0), side)

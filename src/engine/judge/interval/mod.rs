@@ -1,10 +1,11 @@
 //! Intervals for any expression. docs/statistics.md explains the method.
 //!
-//! `atoms` sorts the rows into disjoint sets, `sources` says how far each set's sums may be off, and `bounds`
-//! carries that through the expression.
+//! `atoms` sorts the rows into disjoint sets, `samples` says how far each set's sums may be off, `sources` what that
+//! does to a leaf, and `bounds` carries it through the expression.
 
 mod atoms;
 mod bounds;
+mod samples;
 mod sources;
 
 use super::stratum::Stratum;
@@ -24,6 +25,34 @@ pub struct Interval {
 
 /// The interval of each of a node's groups that has a value.
 pub fn intervals(stratum: &Stratum, root: NodeId, level: f64) -> Vec<Option<Interval>> {
+    let (nodes, mut intervals) = (&stratum.run.graph.nodes, at_one_median(stratum, root, level));
+    let is_loose = |(id, _)| stratum.measured[&id].has_loose_median;
+    if stratum.median_errors != 0.0 || !nodes.leaves(nodes.operands(root)).any(is_loose) {
+        return intervals;
+    }
+    // Another sample's median may lie at the next of a few levels, which moves a whole block of rows at once.
+    for errors in median_limits(level) {
+        let mut other = Stratum::new(stratum.run, stratum.rule, stratum.population);
+        other.median_errors = errors;
+        other.evaluate(&Vec::from_iter(nodes.reach([root])));
+        for ((own, theirs), slot) in
+            intervals.iter_mut().zip(at_one_median(&other, root, level)).zip(stratum.slots(root))
+        {
+            let (Some(own), Some(value)) = (own, slot.value()) else { continue };
+            let [low, high] = theirs.map_or(nodes.bounds(root).ends(), |theirs| theirs.ends);
+            own.ends = [own.ends[0].min(low), own.ends[1].max(high)];
+            own.margins = [0, 1].map(|end| own.margins[end].max((own.ends[end] - value).abs()));
+        }
+    }
+    intervals
+}
+
+/// How many standard errors of its rank a median may be off, each way.
+pub fn median_limits(level: f64) -> [f64; 2] {
+    [-1.0, 1.0].map(|sign| sign * z_for((1.0 - level) / 2.0))
+}
+
+fn at_one_median(stratum: &Stratum, root: NodeId, level: f64) -> Vec<Option<Interval>> {
     let sources = Sources::new(stratum, root);
     let mut bounder = Bounder::new(stratum, &sources);
     let allowed = stratum.run.graph.nodes.bounds(root);

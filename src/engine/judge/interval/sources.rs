@@ -1,79 +1,26 @@
 //! The independent ways in which a sample's sums may be off, and what each does to a leaf.
-//!
-//! Each atom has these sources: how many rows it has; the spread of each per-row number among them; and, for each
-//! measured value, a few rows at its extremes that happened not to be drawn.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
-use super::atoms::{Atom, atoms};
-use crate::check::node::{Dataset, Leaf, Measure, NodeId};
-use crate::check::row::{Kind, Row, RowId};
-use crate::engine::judge::leaves::{CellInfluence, Tails};
+use super::atoms::atoms;
+use super::samples::{Samples, Variable, influence};
+use crate::check::node::{Leaf, Measure, NodeId};
 use crate::engine::judge::stratum::Stratum;
-use crate::plan::{DATASETS, Kept, Quantity};
+use crate::plan::DATASETS;
 use crate::stats::form::{Form, Shift};
-use crate::stats::limits::{cholesky, count_shifts, student};
-use crate::stats::moments::Moments;
-
-/// What is measured on a row, before it is weighted.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Subject {
-    Value(RowId),
-    /// Its pull on this leaf.
-    Pull(NodeId),
-}
-
-/// A per-row number whose sum is in doubt. Weights alone sort first.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Variable {
-    subject: Option<Subject>,
-    weight: Option<RowId>,
-}
-
-impl Variable {
-    fn of(id: NodeId, leaf: &Leaf, stratum: &Stratum) -> Variable {
-        let value = stratum.run.plan.leaves[&id].quantity.value.map(Subject::Value);
-        Variable {
-            subject: if matches!(leaf.measure, Measure::Sum(_)) { value } else { Some(Subject::Pull(id)) },
-            weight: leaf.weight,
-        }
-    }
-}
-
-struct Sample {
-    rows: f64,
-    /// Of each variable. An empty atom borrows those of its context.
-    means: Vec<f64>,
-    /// Independent movements of the sums, each by one standard error.
-    spreads: Vec<Vec<f64>>,
-    /// Each variable on a row that was not drawn.
-    unseen: Vec<f64>,
-    /// For each variable, how many rows of equal weight would tell as much: Kish's effective size.
-    sizes: Vec<f64>,
-    /// For each subject.
-    tails: Vec<Tails>,
-    first_cell: Option<u32>,
-}
-
-/// The sources of one data set.
-#[derive(Default)]
-struct Side {
-    variables: Vec<Variable>,
-    subjects: Vec<Subject>,
-    samples: Vec<Sample>,
-    /// For each atom, the leaf and group that it is best described by.
-    owners: Vec<Option<(NodeId, usize)>>,
-}
+use crate::stats::limits::variance_factor;
 
 pub struct Sources<'a> {
     stratum: &'a Stratum<'a>,
-    sides: [Side; 2],
+    sides: [Samples; 2],
     /// For each leaf and group, its atoms with their factors.
     members: HashMap<NodeId, Vec<Vec<(usize, f64)>>>,
 }
 
 /// Sources of the baseline are numbered from here.
 const BASELINE: u32 = 1 << 31;
+/// Fewer rows than this say too little of how large their errors or squared deviations could be.
+const FEW_ERRORS: f64 = 15.0;
 
 impl<'a> Sources<'a> {
     pub fn new(stratum: &'a Stratum<'a>, root: NodeId) -> Self {
@@ -86,7 +33,7 @@ impl<'a> Sources<'a> {
                 .filter(|(_, leaf)| leaf.dataset == dataset && leaf.measure != Measure::Rows);
             let leaves: Vec<(NodeId, &Leaf)> = sampled.collect();
             if leaves.is_empty() {
-                return Side::default();
+                return Samples::default();
             }
             let atoms = atoms(stratum, dataset, &leaves);
             for (place, (id, _)) in leaves.iter().enumerate() {
@@ -95,7 +42,7 @@ impl<'a> Sources<'a> {
                 parts.for_each(|(atom, (group, factor))| groups[group].push((atom, factor)));
                 members.insert(*id, groups);
             }
-            Side::new(stratum, dataset, &leaves, &atoms)
+            Samples::new(stratum, dataset, &leaves, &atoms)
         });
         Sources { stratum, sides, members }
     }
@@ -113,12 +60,12 @@ impl<'a> Sources<'a> {
         };
         let variable = Variable::of(id, leaf, self.stratum);
         let allowed = self.stratum.run.graph.nodes.bounds(id);
+        let first_source = |atom: usize| leaf.dataset as u32 * BASELINE + (atom * side.per_atom()) as u32;
         let mut shifts = Vec::new();
         for &(atom, factor) in &members[group] {
-            let (sample, first) =
-                (&side.samples[atom], leaf.dataset as u32 * BASELINE + (atom * side.per_atom()) as u32);
+            let (sample, first) = (&side.samples[atom], first_source(atom));
             let pull = sample.first_cell.and_then(|cell| influence(self.stratum, id, cell));
-            for kind in 0..side.per_atom() {
+            for kind in 0..side.per_atom() - 1 {
                 let [own, weight] = [variable, Variable { subject: None, ..variable }]
                     .map(|variable| side.change(sample, kind, variable, z));
                 let to = [0, 1].map(|end| match pull {
@@ -136,211 +83,22 @@ impl<'a> Sources<'a> {
                 }
             }
         }
+        let rows = self.stratum.measured[&id].rows[group];
+        if let Some((freedom, &(atom, _))) = self.freedom_of_squares(leaf, rows).zip(members[group].last()) {
+            let to = [value, allowed.clamp(value * variance_factor(z, freedom))];
+            shifts.push(Shift { source: first_source(atom + 1) - 1, to });
+        }
         Form::new(value, shifts)
     }
-}
 
-fn influence<'s>(stratum: &'s Stratum, leaf: NodeId, cell: u32) -> Option<&'s CellInfluence> {
-    stratum.measured[&leaf].influence.as_ref()?.cells.get(&cell)
-}
-
-impl Side {
-    fn new(stratum: &Stratum, dataset: Dataset, leaves: &[(NodeId, &Leaf)], atoms: &[Atom]) -> Side {
-        let with_parts = |variable: Variable| {
-            let raw = variable.subject.filter(|subject| matches!(subject, Subject::Value(_)));
-            [variable, Variable { subject: None, ..variable }, Variable { subject: raw, weight: None }]
-        };
-        let variables: BTreeSet<Variable> =
-            leaves.iter().flat_map(|&(id, leaf)| with_parts(Variable::of(id, leaf, stratum))).collect();
-        let variables: Vec<Variable> =
-            variables.into_iter().filter(|v| v.subject.is_some() || v.weight.is_some()).collect();
-        let subjects =
-            variables.iter().filter_map(|variable| variable.subject).collect::<BTreeSet<_>>().into_iter().collect();
-        let owner = |atom: &Atom| {
-            let parts = leaves
-                .iter()
-                .zip(&atom.parts)
-                .filter_map(|((id, leaf), part)| Some((leaf.by.len() + leaf.filters.len(), *id, (*part)?.0)));
-            parts.max_by_key(|(narrowness, ..)| *narrowness).map(|(_, id, group)| (id, group))
-        };
-        let mut side = Side { variables, subjects, samples: Vec::new(), owners: atoms.iter().map(owner).collect() };
-
-        let moments: Vec<Moments> = atoms.iter().map(|atom| side.moments(stratum, dataset, &atom.cells)).collect();
-        let mut all = Moments::new(side.variables.len());
-        let mut contexts = vec![all.clone(); atoms.last().map_or(0, |last| last.context + 1)];
-        for (atom, own) in atoms.iter().zip(&moments) {
-            all.merge(own);
-            contexts[atom.context].merge(own);
+    /// The degrees of freedom of a leaf, if it adds up a few sizes that could be those of normal errors, squared.
+    fn freedom_of_squares(&self, leaf: &Leaf, rows: f64) -> Option<f64> {
+        let facts = |x| self.stratum.run.graph.rows.facts(x).bounds;
+        match leaf.measure {
+            _ if !(1.0..FEW_ERRORS).contains(&rows) => None,
+            Measure::Variance(_) => Some((rows - 1.0).max(1.0)),
+            Measure::Sum(x) => (facts(x).low == 0.0 && facts(x).high == f64::INFINITY).then_some(rows),
+            _ => None,
         }
-        let sample = |(atom, own): (&Atom, &Moments)| {
-            let typical =
-                [own, &contexts[atom.context], &all].into_iter().find(|moments| moments.weight > 0.0).unwrap_or(&all);
-            let first_cell = atom.cells.first().copied();
-            let tails = side.subjects.iter().map(|&subject| match subject {
-                Subject::Value(value) => side.tails(stratum, value, &all),
-                Subject::Pull(leaf) => first_cell
-                    .and_then(|cell| influence(stratum, leaf, cell))
-                    .map_or(Tails::default(), |pull| pull.tails),
-            });
-            // One row has no spread of its own, so it borrows that of all rows.
-            let has_subject = |variable: usize| side.variables[variable].subject.is_some();
-            let covariance = |a: usize, b: usize| match own.weight {
-                0.0 => 0.0,
-                1.0 => {
-                    if has_subject(a) && has_subject(b) {
-                        all.product(a, b) / all.weight
-                    } else {
-                        0.0
-                    }
-                }
-                _ => own.product(a, b),
-            };
-            let (means, spreads) = (
-                typical.variables.iter().map(|variable| variable.mean()).collect(),
-                cholesky(side.variables.len(), covariance),
-            );
-            let wider = Some(&contexts[atom.context]).filter(|context| context.weight > 1.0).unwrap_or(&all);
-            let unseen = side.variables.iter().map(|&variable| side.unseen(variable, [own, wider, &all])).collect();
-            let size = |&variable: &Variable| {
-                side.weights(own, variable).map_or(own.weight, |[mean, heavy]| own.weight * (mean / heavy))
-            };
-            let sizes = side.variables.iter().map(size).collect();
-            Sample { rows: own.weight, means, spreads, unseen, sizes, tails: tails.collect(), first_cell }
-        };
-        side.samples = atoms.iter().zip(&moments).map(sample).collect();
-        side
-    }
-
-    fn per_atom(&self) -> usize {
-        1 + self.variables.len() + self.subjects.len()
-    }
-
-    /// The moments of the variables over some cells.
-    fn moments(&self, stratum: &Stratum, dataset: Dataset, cells: &[u32]) -> Moments {
-        let (sheet, mut moments) = (stratum.population.side(dataset).0, Moments::new(self.variables.len()));
-        let sum = |variable: &Variable| {
-            let value = variable.subject.map_or(Some(None), |subject| {
-                if let Subject::Value(value) = subject { Some(Some(value)) } else { None }
-            })?;
-            sheet.plan.sums.binary_search(&Quantity { weight: variable.weight, value }).ok()
-        };
-        let sums: Option<Vec<usize>> = self.variables.iter().map(sum).collect();
-        for &cell in cells {
-            match &sums {
-                Some(sums) if sums.is_empty() => moments.weight += sheet.rows(cell),
-                Some(sums) if sheet.plan.joint => moments.merge(&sheet.table.joint[cell as usize].select(sums)),
-                _ => {
-                    let column = |variable: &Variable| {
-                        let weights = variable.weight.map(|weight| sheet.kept(Kept::Number(weight), cell));
-                        let values = variable.subject.map(|subject| match subject {
-                            Subject::Value(value) => sheet.kept(Kept::Number(value), cell),
-                            Subject::Pull(leaf) => influence(stratum, leaf, cell).map_or(&[][..], |pull| &pull.pulls),
-                        });
-                        move |row: usize| {
-                            [weights, values]
-                                .map(|column| column.map_or(1.0, |column| column.get(row).copied().unwrap_or(0.0)))
-                                .iter()
-                                .product()
-                        }
-                    };
-                    let (columns, times): (Vec<_>, _) =
-                        (self.variables.iter().map(column).collect(), sheet.kept_weights(None, cell));
-                    let mut values = vec![0.0; columns.len()];
-                    for row in 0..sheet.kept_len(cell) {
-                        values.iter_mut().zip(&columns).for_each(|(value, column)| *value = column(row));
-                        moments.add(times(row), &values);
-                    }
-                }
-            }
-        }
-        moments
-    }
-
-    fn place(&self, variable: Variable) -> Option<usize> {
-        self.variables.binary_search(&variable).ok()
-    }
-
-    /// The mean of a variable's weights, and that mean when each row counts by its weight. `None` if it has no weight.
-    fn weights(&self, rows: &Moments, variable: Variable) -> Option<[f64; 2]> {
-        let place = self.place(Variable { subject: None, ..variable })?;
-        let mean = Some(rows.variables[place].mean()).filter(|&mean| mean > 0.0)?;
-        Some([mean, mean + rows.product(place, place) / rows.weight / mean])
-    }
-
-    /// A variable on a row that an atom happens to lack. That may be as heavy as those of its context, however light
-    /// its own rows are.
-    fn unseen(&self, variable: Variable, [own, context, all]: [&Moments; 3]) -> f64 {
-        let mean = |rows: &Moments| self.place(variable).map_or(1.0, |place| rows.variables[place].mean());
-        let weighted = [own, context, all].into_iter().find_map(|rows| Some((rows, self.weights(rows, variable)?)));
-        let Some((rows, [weight, heavy])) = weighted else {
-            return [own, context].into_iter().find(|rows| rows.weight > 0.0).map_or(0.0, mean);
-        };
-        mean(rows) / weight * self.weights(context, variable).map_or(heavy, |[_, other]| heavy.max(other))
-    }
-
-    /// How low and high a value of an unseen row may be: its bounds if it has them, else a typical far value.
-    fn tails(&self, stratum: &Stratum, value: RowId, all: &Moments) -> Tails {
-        let allowed = stratum.run.graph.rows.facts(value).bounds;
-        let Some(place) = self.place(Variable { subject: Some(Subject::Value(value)), weight: None }) else {
-            return Tails::default();
-        };
-        let (seen, variance) = (all.variables[place], all.product(place, place) / all.weight);
-        if allowed.high - allowed.low <= 2.0 {
-            return Tails::bounded(allowed.ends());
-        }
-        let rows = &stratum.run.graph.rows;
-        let is_column = matches!(rows[value], Row::ToNumber(x) if rows.kind(x) == Kind::Cell);
-        let (mean, is_varied) = (seen.mean(), seen.min < seen.max);
-        let far = match mean {
-            // The mean when rows count by their distance from the other end, which for 0 and 1 gives 0 and 1.
-            _ if is_varied => [mean - variance / (seen.max - mean), mean + variance / (mean - seen.min)],
-            0.0 | 1.0 if is_column => [0.0, 1.0],
-            // One value on every row says nothing of the scale of others.
-            _ => allowed.ends(),
-        };
-        let [low, high] = far.map(|value| allowed.clamp(value));
-        Tails { extremes: [low, high], skew: if is_varied { low + high - 2.0 * mean } else { 0.0 } }
-    }
-
-    /// How many standard errors below and above its value a variable's sum may lie.
-    fn errors(&self, sample: &Sample, place: usize, z: f64) -> [f64; 2] {
-        let variable = self.variables[place];
-        // The spread of weights is part of how a count varies, and is not estimated apart from it.
-        let Some(subject) = variable.subject.and_then(|subject| self.subjects.binary_search(&subject).ok()) else {
-            return [-z, z];
-        };
-        let freedom = (sample.sizes[place] - 1.0).max(1.0);
-        let errors = student(z, freedom) * (sample.sizes[place] / freedom).sqrt();
-        // A sample that misses the long tail looks both lower and tighter than it should.
-        let weight = self.place(Variable { subject: None, ..variable }).map_or(1.0, |weight| sample.means[weight]);
-        let spread = sample.spreads.iter().map(|spread| spread[place].powi(2)).sum::<f64>().sqrt();
-        let lean = (z * z * sample.tails[subject].skew * weight / spread).clamp(-errors, errors);
-        [lean.min(0.0) - errors, lean.max(0.0) + errors]
-    }
-
-    /// How one source, at each of its limits, changes an atom's sum of a variable.
-    fn change(&self, sample: &Sample, kind: usize, variable: Variable, z: f64) -> [f64; 2] {
-        let mean = |variable: Variable| self.place(variable).map_or(1.0, |place| sample.means[place]);
-        let unseen = |variable: Variable| self.place(variable).map_or(1.0, |place| sample.unseen[place]);
-        if kind == 0 {
-            let [fewer, more] = count_shifts(sample.rows, z).map(|rows| rows * mean(variable));
-            return [fewer, more + z * z * (unseen(variable) - mean(variable))];
-        }
-        if let Some(spread) = sample.spreads.get(kind - 1) {
-            let change = self.place(variable).map_or(0.0, |place| spread[place]);
-            return self.errors(sample, kind - 1, z).map(|errors| errors * change);
-        }
-        let subject = kind - 1 - self.variables.len();
-        if sample.rows == 0.0 {
-            return [0.0; 2];
-        }
-        sample.tails[subject].extremes.map(|extreme| {
-            z * z
-                * if variable.subject == Some(self.subjects[subject]) {
-                    extreme * unseen(Variable { subject: None, ..variable })
-                } else {
-                    unseen(variable)
-                }
-        })
     }
 }
