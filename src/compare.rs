@@ -53,7 +53,7 @@ pub struct Change {
     pub after: Option<f64>,
     /// Which way it moved.
     pub movement: Movement,
-    /// The verdict of its comparisons after the change, if it has any.
+    /// The verdict of its result after the change, if it is compared in a gate.
     pub verdict: Option<Verdict>,
     /// The constants that it is held against.
     pub limits: Vec<f64>,
@@ -152,11 +152,10 @@ fn values(rule: &RuleOutcome) -> Vec<(Change, Option<Direction>)> {
                 .filter(|compared| compared.limit_metric.is_none())
                 .filter_map(|compared| compared.limit)
                 .collect();
-            let verdict = Verdict::worst(same.iter().map(|compared| compared.verdict));
             values.push((
                 Change {
                     limits,
-                    verdict,
+                    verdict: result.verdict,
                     ..new(result.expression, &same[0].metric, place, same[0].value, same[0].family)
                 },
                 same[0].direction,

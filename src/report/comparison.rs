@@ -143,12 +143,12 @@ fn place(change: &Change) -> String {
 }
 
 fn figure(changes: &[Change], most: usize) -> Figure {
-    // What does not pass comes first, and then what got worse.
+    // What fails comes first, and then what is undecided or got worse.
     let falls_short = |change: &Change| change.verdict.filter(|&verdict| verdict != Verdict::Pass);
     let urgency = |change: &Change| {
         let worse = (change.movement == Movement::Worse).then_some(Verdict::Undecided);
         let shift = change.after.zip(change.before).map(|(after, before)| after - before);
-        (falls_short(change).map(|_| Verdict::Fail).or(worse), shift)
+        (falls_short(change).or(worse), shift)
     };
     let has_verdicts = changes.iter().any(|change| falls_short(change).is_some());
     let chosen = choose(&changes.iter().map(urgency).collect::<Vec<_>>(), most);
