@@ -173,3 +173,14 @@ fn rounding(scores: &[f64]) -> f64 {
         |unit: &f64| scores.iter().all(|score| (score - (score / unit).round() * unit).abs() <= 1e-6 * score.abs());
     [1.0, 0.1, 1e-2, 1e-3, 1e-4, 1e-5].into_iter().find(is_multiple).map_or(1e-6, |unit| unit / 2.0)
 }
+
+#[test]
+fn rounding_is_half_of_the_last_place_that_scores_have() {
+    let cases: [(&[f64], f64); 4] = [
+        (&[650.0, 712.0], 0.5),
+        (&[0.0, 0.01, 0.3], 0.005),
+        (&[f64::from(0.123f32)], 0.0005),
+        (&[0.5, 1e-3 / 3.0], 1e-6),
+    ];
+    cases.into_iter().for_each(|(scores, off)| assert_eq!(rounding(scores), off, "{scores:?}"));
+}

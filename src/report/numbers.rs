@@ -86,3 +86,8 @@ pub fn count(value: f64) -> String {
 pub fn percent(share: f64) -> String {
     format!("{}%", text::constant(share * 100.0))
 }
+
+#[test]
+fn a_value_gains_decimals_to_match_another_and_loses_none() {
+    assert_eq!(["0.0501", "1200.5", "1.0e-7"].map(|other| as_fine_as(0.25, other)), ["0.2500", "0.250", "0.250"]);
+}

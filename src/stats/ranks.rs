@@ -157,3 +157,15 @@ impl Ranking {
         }
     }
 }
+
+#[test]
+fn only_a_large_block_of_ties_near_the_median_is_a_next_level() {
+    let levels = |counts: &[f64]| {
+        let ladder = Ladder::new((0..counts.len() as u32).map(f64::from).collect(), Some(counts.to_vec()));
+        [-2.0, 2.0].map(|errors| ladder.next_level(errors))
+    };
+    // The median's rank among 10,000 rows has a standard error of 50.
+    assert_eq!(levels(&[4901.0, 5099.0]), [Some(0.0), None]);
+    assert_eq!(levels(&[5099.0, 4901.0]), [None, Some(1.0)]);
+    assert_eq!([levels(&[4890.0, 5110.0]), levels(&[5110.0, 4890.0]), levels(&[10.0; 1000])], [[None; 2]; 3]);
+}

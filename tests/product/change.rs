@@ -58,7 +58,10 @@ fn a_gap_that_lost_its_worst_group_is_not_better() {
     let with_c = |rows: usize, b: usize| rates([("a".into(), 50, 100), ("b".into(), b, 100), ("c".into(), 1, rows)]);
     let gate = "require parity: demographic_parity(by g, having rows >= 30) < 0.01; waive parity until 2027-02-01 because \"Soon.\"";
     let out = compared(gate, &with_c(40, 48), &with_c(20, 48));
-    assert!(!out.contains("better"), "{out}");
+    assert!(
+        out.lines().filter(|line| line.contains("0.475")).all(|line| !line.contains("same")) && !out.contains("better"),
+        "{out}"
+    );
     for words in ["no longer measured: `g = c`", "left out by `having`: c (20 rows)", "waived until 2027-02-01: Soon."]
     {
         assert!(out.contains(words), "{words}: {out}");

@@ -203,18 +203,22 @@ fn a_sum_of_no_rows_is_not_exact() {
 
 #[test]
 fn a_group_that_drew_no_heavy_outcome_allows_for_those_of_other_groups() {
-    let data = table("g,prediction,w", &[("a,1,1", 800), ("a,0,20", 200), ("b,1,1", 40)]);
-    let raw = wilson(40.0, 40.0)[0];
+    let data = table("g,prediction,w", &[("a,1,1", 800), ("a,0,20", 200), ("b,1,3", 40)]);
+    // Over both groups, a refusal weighs so many times what a selection does.
+    let (raw, times) = (wilson(40.0, 40.0)[0], 20.0 / (920.0 / 840.0));
     let low =
         outcome("weight w; report selection_rate(by g) confidence 95%", &data)["rules"][0]["results"][1]["interval"][0]
             .as_f64();
-    assert_near(low.as_slice(), &[raw / (raw + 20.0 * (1.0 - raw))], 1e-9);
+    assert_near(low.as_slice(), &[raw / (raw + times * (1.0 - raw))], 1e-9);
 }
 
 #[test]
 fn a_median_that_could_lie_at_the_next_level_leaves_a_gate_undecided() {
     // Above the level 1, the groups are alike. Above the level 2, one has half the share of the other.
-    for (lowest, verdict) in [(505, "undecided"), (700, "pass")] {
+    // The median's rank among 2,000 rows may be off by 44, which is 22 in each group.
+    for (lowest, verdict) in
+        [(505, "undecided"), (520, "undecided"), (524, "pass"), (700, "pass"), (495, "undecided"), (470, "fail")]
+    {
         let rest = |top: u64| format!("1,{lowest}\n@,2,{}\n@,3,{top}\n", 1000 - lowest - top);
         let data = format!("g,score,n\na,{}b,{}", rest(200).replace('@', "a"), rest(100).replace('@', "b"));
         assert_eq!(
@@ -255,4 +259,22 @@ fn a_column_of_zeros_is_taken_for_a_flag_only_if_the_policy_says_so() {
     let found = outcome("require mean_of(x) < 0.5 confidence 95%", &data);
     assert!(found["verdict"] == "undecided" && found.to_string().contains("write a flag as `x == 1`"), "{found}");
     assert_eq!(outcome("require mean_of(x == 1) < 0.5 confidence 95%", &data)["verdict"], "pass");
+}
+
+#[test]
+fn a_few_equal_errors_could_come_from_normal_ones_far_larger() {
+    let data = table("g,truth,prediction", &[("few,0,3", 5), ("many,0,0", 500), ("many,0,1", 500)]);
+    // With five degrees of freedom, 2.5% of chi-square lies below 0.831212.
+    let high = interval(&outcome("report rmse(by g) confidence 95%", &data), 0)[1];
+    assert_near(&[high], &[3.0 * (5.0 / 0.831_212f64).sqrt()], 1e-2);
+}
+
+#[test]
+fn a_group_with_a_long_tail_keeps_its_interval_beside_a_tame_one() {
+    let wild = [("a,1", 15), ("a,40", 4), ("a,200", 1)];
+    let [alone, beside] = [0, 5000].map(|rows| {
+        let data = table("g,x", &[&wild[..], &[("b,10", rows), ("b,60", rows)]].concat());
+        interval(&outcome("report mean_of(x, by g) confidence 95%", &data), 0)[1]
+    });
+    assert_near(&[beside], &[alone], 1e-9);
 }
