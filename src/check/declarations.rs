@@ -50,6 +50,13 @@ pub struct Labels {
     pub missing: Vec<Literal>,
 }
 
+impl Labels {
+    /// Whether a `missing` statement lists the label that has this match key.
+    pub fn lists_as_missing(&self, key: &str) -> bool {
+        self.missing.iter().any(|missing| missing.key == key)
+    }
+}
+
 #[derive(Default)]
 pub struct Declarations<'p> {
     pub definitions: IndexMap<&'p str, Written<'p, Definition>>,

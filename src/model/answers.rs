@@ -34,7 +34,7 @@ pub struct Answers<'a> {
 pub struct Queue(pub VecDeque<RecordBatch>);
 
 impl Queue {
-    pub fn pop(&mut self, mut rows: usize) -> Result<Vec<RecordBatch>, Error> {
+    fn pop(&mut self, mut rows: usize) -> Result<Vec<RecordBatch>, Error> {
         let mut popped = Vec::new();
         while rows > 0 {
             let batch = self.0.pop_front().ok_or_else(changed_rows)?;

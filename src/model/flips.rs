@@ -69,9 +69,7 @@ pub fn read_with_flips(
         Ok::<(), Error>(())
     })?;
 
-    let is_missing = |cell: &str| {
-        is_missing_number(cell) || graph.labels.missing.iter().any(|missing| missing.key == text::match_key(cell))
-    };
+    let is_missing = |cell: &str| is_missing_number(cell) || graph.labels.lists_as_missing(&text::match_key(cell));
     let sent = source.headers().iter().filter(|name| !graph.truth_columns.contains(name));
     let kinds = if model.reads_text() { Default::default() } else { numbers_in_text(source, sent, is_missing)? };
     let model = &WithNumbers { model, kinds };

@@ -54,13 +54,16 @@ impl<'a> Trial<'a> {
 
     /// Takes the rows that it still needs, among those that the policy keeps.
     pub fn offer(&mut self, batch: &RecordBatch, is_kept: impl Fn(usize) -> bool) -> Result<(), Error> {
+        if self.kinds.len() == 2 {
+            return Ok(());
+        }
+        let flags =
+            |filters: &Vec<RowId>| Ok(evaluate_on(self.graph, batch, filters)?.iter().map(Values::flags).collect());
+        let (calls, values) =
+            (self.filters.iter().map(flags).collect::<Result<Vec<Vec<_>>, Error>>()?, self.values(batch)?);
+        let is_used = |row: usize| calls.iter().any(|tests| tests.iter().all(|test| test[row] == 1));
+        let usable = (0..batch.num_rows()).filter(|&row| is_kept(row) && is_used(row) && !values.is_missing(row));
         while self.kinds.len() < 2 {
-            let flags =
-                |filters: &Vec<RowId>| Ok(evaluate_on(self.graph, batch, filters)?.iter().map(Values::flags).collect());
-            let (calls, values) =
-                (self.filters.iter().map(flags).collect::<Result<Vec<Vec<_>>, Error>>()?, self.values(batch)?);
-            let is_used = |row: usize| calls.iter().any(|tests| tests.iter().all(|test| test[row] == 1));
-            let usable = (0..batch.num_rows()).filter(|&row| is_kept(row) && is_used(row) && !values.is_missing(row));
             let first = match (self.kinds.first(), usable.clone().next()) {
                 (_, None) => break,
                 (Some(rows), _) => self.values(rows)?.slice(0, 1),
@@ -68,7 +71,7 @@ impl<'a> Trial<'a> {
             };
             let gaps = changes(self.flip, &first.take(&vec![0; batch.num_rows()]), &values);
             let is_wanted = |&row: &usize| (gaps[row] == 0.0) == self.kinds.is_empty();
-            let rows = usable.filter(is_wanted).take(MOST_ROWS).map(|row| row as u32);
+            let rows = usable.clone().filter(is_wanted).take(MOST_ROWS).map(|row| row as u32);
             match take_record_batch(batch, &UInt32Array::from_iter_values(rows))? {
                 rows if rows.num_rows() == 0 => break,
                 rows => self.kinds.push(without_truth(self.graph, &rows)?),

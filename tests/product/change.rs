@@ -1,5 +1,6 @@
 //! Baselines and `compare`.
 
+use crate::intervals::counts;
 use crate::support::{ADULT_ROLES, Folder, table};
 
 const SEE_SAW: &str =
@@ -34,11 +35,6 @@ fn compare_keeps_a_group_that_one_side_lacks_and_finds_no_trade_in_none() {
     assert_eq!(report["see_saws"].to_string(), "[]");
 }
 
-fn rates(groups: impl IntoIterator<Item = (String, usize, usize)>) -> String {
-    let lines = groups.into_iter().map(|(group, hits, rows)| format!("{group},1,{hits}\n{group},0,{}\n", rows - hits));
-    "g,prediction,n\n".to_owned() + &lines.collect::<String>()
-}
-
 fn compared(policy: &str, old: &str, new: &str) -> String {
     let folder =
         Folder::with(&[("fairness.fair", &format!("frequency n; {policy}")), ("old.csv", old), ("new.csv", new)]);
@@ -47,15 +43,16 @@ fn compared(policy: &str, old: &str, new: &str) -> String {
 
 #[test]
 fn compare_shows_a_failing_group_among_many_that_moved() {
-    let [old, new] =
-        [99, 90].map(|hits| rates((0..70).map(|g| (format!("g{g}"), hits, 100)).chain([("stuck".into(), 10, 100)])));
+    let names = Vec::from_iter((0..70).map(|g| format!("g{g}")));
+    let moving = |hits: u64| names.iter().map(move |name| (name.as_str(), hits, 100));
+    let [old, new] = [99, 90].map(|hits| counts(&Vec::from_iter(moving(hits).chain([("stuck", 10, 100)]))));
     let out = compared("require selection_rate(by g) >= 0.8", &old, &new);
     assert!(out.lines().any(|line| line.contains("stuck") && line.contains("fail")), "{out}");
 }
 
 #[test]
 fn a_gap_that_lost_its_worst_group_is_not_better() {
-    let with_c = |rows: usize, b: usize| rates([("a".into(), 50, 100), ("b".into(), b, 100), ("c".into(), 1, rows)]);
+    let with_c = |rows: u64, b: u64| counts(&[("a", 50, 100), ("b", b, 100), ("c", 1, rows)]);
     let gate = "require parity: demographic_parity(by g, having rows >= 30) < 0.01; waive parity until 2027-02-01 because \"Soon.\"";
     let out = compared(gate, &with_c(40, 48), &with_c(20, 48));
     assert!(

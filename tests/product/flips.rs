@@ -11,6 +11,11 @@ fn scored(policy: &str, data: &str, model: &str) -> Run {
         .run(&["check", "data.csv", "--model", model, "--format", "json"])
 }
 
+/// A model that writes this header, and runs some awk on each row.
+fn answering(header: &str, row: &str) -> String {
+    format!("awk -F, 'NR == 1 {{ print \"{header}\"; next }} {{ {row} }}'")
+}
+
 fn run(model: &str, times: usize) -> Run {
     let rows = ["F,1,0,0.1", "F,3.5,1,0.35", "M,4,1,0.6", "M,7,0,0.9", "X,0,0,0.1"].map(|row| (row, times));
     scored(POLICY, &table("sex,x,truth,score", &rows), model)
@@ -76,7 +81,7 @@ fn a_model_that_does_not_answer_properly_is_an_error() {
 #[test]
 fn a_gate_refuses_a_model_that_hands_back_the_old_predictions() {
     let (gate, data) = ("require flip_rate(flip=sex) < 1%", "sex,x,prediction\nF,1,0\nM,2,1\nF,2,1\n");
-    let answering = |row: &str| format!("awk -F, 'NR == 1 {{ print \"prediction\"; next }} {{ {row} }}'");
+    let answering = |row: &str| answering("prediction", row);
     for (model, status) in [
         ("cat".to_owned(), 2),
         (answering("print $3"), 2),
@@ -97,7 +102,7 @@ fn a_gate_refuses_a_model_that_did_not_score_the_data() {
     // Only selected men are positive, and they are under 5% of the rows.
     let rare = table("sex,x,prediction", &[("F,0,0", 50), ("M,0,0", 48), ("M,1,1", 2)]);
     let sorted = table("sex,x,prediction", &[("F,0,0", 50), ("M,0,1", 50)]);
-    let answering = |row: &str| format!("awk -F, 'NR == 1 {{ print \"prediction\"; next }} {{ {row} }}'");
+    let answering = |row: &str| answering("prediction", row);
     let by_group = "sh -c 'echo prediction; tail -n +2 | sort | cut -c1 | tr FM 01'";
     for (data, model, status) in [
         (&rare, answering("print 0"), 2),
@@ -113,7 +118,7 @@ fn a_gate_refuses_a_model_that_did_not_score_the_data() {
 #[test]
 fn a_gate_on_scores_allows_for_rounding_but_not_for_copying() {
     let (gate, data) = ("require abs(flip_shift(flip=sex, by sex)) < 0.01", "sex,x,score\nF,1,0.333\nM,2,0.667\n");
-    let answering = |row: &str| format!("awk -F, 'NR == 1 {{ print \"score\"; next }} {{ {row} }}'");
+    let answering = |row: &str| answering("score", row);
     assert_eq!(scored(gate, data, &answering("print $2 / 3")).status, 0);
     assert!(scored(gate, data, &answering("print $2 / 3 + 0.05")).out.contains("nothing was flipped"));
     assert!(scored(gate, data, &answering("printf \"%.2f\\n\", $3")).out.contains("hands back `score`"));
@@ -122,7 +127,6 @@ fn a_gate_on_scores_allows_for_rounding_but_not_for_copying() {
 
 #[test]
 fn an_honest_model_passes_its_trial() {
-    let answering = |column: &str, row: &str| format!("awk -F, 'NR == 1 {{ print \"{column}\"; next }} {{ {row} }}'");
     let gate = "require flip_rate(flip=sex) < 1%";
     // Rows that a rule leaves out were decided in another way.
     let overruled = "sex,x,prediction,truth\nF,0,1,0\nM,1,0,0\nF,0,0,1\nM,1,1,1\n";

@@ -196,8 +196,7 @@ impl Run<'_> {
         labels: impl Iterator<Item = &'a str>,
         strict: bool,
     ) -> Diagnostic {
-        let is_missing =
-            literal.key.is_empty() || self.graph.labels.missing.iter().any(|missing| missing.key == literal.key);
+        let is_missing = literal.key.is_empty() || self.graph.labels.lists_as_missing(&literal.key);
         let help = match text::closest(&literal.text, labels) {
             _ if is_missing => "that is a missing value; test for it with `is missing`".into(),
             Some(closest) => format!("the closest value is `{closest}`"),

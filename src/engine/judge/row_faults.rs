@@ -98,9 +98,7 @@ impl<'a> Run<'a> {
                         Some(declared) if *declared != column.name => format!("`{}`", column.name),
                         _ => syntax::as_name(&column.name),
                     };
-                    let is_declared = |mark: &&String| {
-                        self.graph.labels.missing.iter().any(|missing| missing.key == text::match_key(mark))
-                    };
+                    let is_declared = |mark: &&String| self.graph.labels.lists_as_missing(&text::match_key(mark));
                     let mend = mark.as_ref().filter(is_declared).map_or("mend the data,".into(), |mark| {
                         format!(
                             "`missing` lists `{mark}`, for every column. If it is a real value, take it off that list;"

@@ -1,5 +1,7 @@
 //! Data with no rows, with more groups than a call may have, or with weights of an extreme size.
 
+use indexmap::IndexSet;
+
 use super::Run;
 use super::partition::Partition;
 use crate::check::node::Dataset;
@@ -20,14 +22,14 @@ impl Run<'_> {
         let sampled = self.items().filter(|(rule, ..)| rule.confidence.is_some());
         sampled.filter_map(move |(_, item, plan)| {
             let sheet = self.sheets_of(plan)[dataset as usize]?;
-            item.leaves_in(&self.graph.nodes, dataset).find_map(|(_, leaf)| {
-                let total: f64 =
-                    sheet.cells().map(sheet.sum(Quantity { weight: Some(leaf.weight?), value: None })).sum();
-                let error =
-                    Diagnostic::error("limit", format!("an interval cannot use weights that add up to {total:.0e}"));
-                let error = error.at(self.graph.rows.origin(leaf.weight?)).help("scale them, which changes no rate");
-                (total > 0.0 && !limits::TOTAL_WEIGHT.contains(&total)).then_some(error)
-            })
+            let weights = item.leaves_in(&self.graph.nodes, dataset).filter_map(|(_, leaf)| leaf.weight);
+            let total =
+                |weight| sheet.cells().map(sheet.sum(Quantity { weight: Some(weight), value: None })).sum::<f64>();
+            let mut totals = IndexSet::<_>::from_iter(weights).into_iter().map(|weight| (weight, total(weight)));
+            let (weight, total) = totals.find(|(_, total)| *total > 0.0 && !limits::TOTAL_WEIGHT.contains(total))?;
+            let error =
+                Diagnostic::error("limit", format!("an interval cannot use weights that add up to {total:.0e}"));
+            Some(error.at(self.graph.rows.origin(weight)).help("scale them, which changes no rate"))
         })
     }
 
